@@ -1,0 +1,1 @@
+"""Debiased scores and crowd-learning recommendations."""

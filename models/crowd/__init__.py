@@ -1,0 +1,1 @@
+"""Bandit policies that learn from the crowd, and item recommendations."""

@@ -1,0 +1,1 @@
+"""Scores, forecasts and bursts from items' rating histories."""

@@ -1,0 +1,1 @@
+"""Everything around the mathematics: events, engine, tables, agents, HTTP and command line."""

@@ -1,0 +1,1 @@
+"""Scores with herding removed, and recommendations, from your site's ratings and choices."""

@@ -1,0 +1,1 @@
+"""Measure on your own data whether herdless helps."""

@@ -1,0 +1,1 @@
+"""Run simulations whose truth is known."""

@@ -1,0 +1,45 @@
+"""The `herdless` command. Each module under `commands` is one command, and each package a group of them."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from types import ModuleType
+
+import click
+
+from herdless.streamer.cli import commands
+from herdless.streamer.errors import HerdlessError
+
+
+class Package(click.Group):
+    """Loads a command's module only when it is asked for."""
+
+    def __init__(self, name: str, package: ModuleType) -> None:
+        super().__init__(name, help=package.__doc__)
+        self.package = package
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(self.package.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module(f"{self.package.__name__}.{cmd_name}")
+        command: click.Command = Package(cmd_name, module) if hasattr(module, "__path__") else module.command
+        return command
+
+
+def main() -> None:
+    # Our matrices are small: a second BLAS thread only spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    root = click.version_option(package_name="herdless")(Package("herdless", commands))
+    try:
+        root(prog_name="herdless", help_option_names=["-h", "--help"], max_content_width=120)
+    except HerdlessError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(error.exit_status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Turn groups of settings into flags, `HERDLESS_*` variables and TOML keys, and back into variables."""
+
+import dataclasses
+import functools
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+Command = Callable[..., None]
+
+
+def variable(name: str) -> str:
+    return f"HERDLESS_{name.upper()}"
+
+
+def with_settings(**groups: type[Any]) -> Callable[[Command], Command]:
+    """Give a command the settings of each group, passed to it as one keyword argument per group."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            built = {
+                argument: group(**{field.name: _value(field, values) for field in dataclasses.fields(group)})
+                for argument, group in groups.items()
+            }
+            command(**values, **built)
+
+        decorated: Command = click.option(
+            "--config",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            envvar=variable("config"),
+            is_eager=True,
+            expose_value=False,
+            callback=_read_config,
+            help="TOML file of settings. Variables such as HERDLESS_SCALE override it, and flags override both.",
+        )(run)
+        for field in reversed([field for group in groups.values() for field in dataclasses.fields(group)]):
+            decorated = _option(field)(decorated)
+        return decorated
+
+    return decorate
+
+
+def environment(*groups: Any) -> dict[str, str]:
+    """The variables that hand these settings to another herdless process, keeping secrets off its command line."""
+    values = {field.name: getattr(group, field.name) for group in groups for field in dataclasses.fields(group)}
+    return {variable(name): _text(value) for name, value in values.items() if value is not None}
+
+
+def _value(field: dataclasses.Field[Any], values: dict[str, Any]) -> Any:
+    value = values.pop(field.name)
+    return field.default if value is None else value
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | tuple):
+        return ",".join(f"{name}={target}" for name, target in dict(value).items())
+    return str(value)
+
+
+def _option(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
+    about, flag = field.metadata, "--" + field.name.replace("_", "-")
+    base = next(iter(get_args(field.type)), field.type)
+    kind: Any = base
+    if about["parse"]:
+        kind = about["parse"]
+    elif about["choices"]:
+        kind = click.Choice(about["choices"], case_sensitive=False)
+    elif base in (int, float):
+        kind = (click.IntRange if base is int else click.FloatRange)(about["low"], about["high"])
+    elif base is Path:
+        kind = click.Path(path_type=Path)
+    shown = "" if field.default in (None, False, ()) else f"  [default: {_text(field.default)}]"
+    return click.option(
+        flag,
+        type=kind,
+        is_flag=base is bool,
+        default=None,
+        envvar=variable(field.name),
+        metavar=about["metavar"] or ("A=B,..." if field.default == () else None),
+        help=about["description"] + shown,
+    )
+
+
+def _read_config(context: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path is None:
+        return
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise click.BadParameter(f"{path} is not TOML: {error}") from None
+    values = {name.replace("-", "_"): _text(value) for name, value in written.items()}
+    if unknown := sorted(values.keys() - _setting_names(context.find_root().command, context)):
+        raise click.BadParameter(f"{path} has no such setting as {', '.join(unknown)}; see --help for the names")
+    context.default_map = values
+
+
+def _setting_names(command: click.Command, context: click.Context) -> set[str]:
+    """One file serves every command, so a key is known if any command takes it."""
+    names = {parameter.name for parameter in command.params if parameter.envvar and parameter.name}
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            if inner := command.get_command(context, name):
+                names |= _setting_names(inner, context)
+    return names

@@ -1,0 +1,42 @@
+"""What is known of some items: the part of the item tables that recommendations and listings read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless.models.arrays import Bools, Floats, Ints, Keys
+from herdless.streamer.events.batches import Columns
+from herdless.streamer.events.texts import Texts
+
+
+@dataclass(frozen=True)
+class Directory(Columns):
+    """One row per item, sorted by key. Scores are on the rating scale; an unrated item has its category's prior."""
+
+    keys: Keys
+    name: Texts
+    title: Texts
+    category: Texts
+    """Never absent. Names are joined by `|`, and the first picks the score model."""
+    available: Bools
+    first_seen: Ints
+    """The time of the item's earliest event."""
+    count: Ints
+    raw_mean: Floats
+    """NaN for an unrated item."""
+    score: Floats
+    score_low: Floats
+    score_high: Floats
+    herding_adjustment: Floats
+
+    def find(self, keys: Keys) -> Ints:
+        """The row of each key, or -1."""
+        if not len(self.keys):
+            return np.full(len(keys), -1)
+        rows = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        return np.where(self.keys[rows] == keys, rows, -1)
+
+
+Lookup = Callable[[Keys], Directory]
+"""Gives a directory with those of the keys that are known, and maybe many more. It may cost a round trip."""

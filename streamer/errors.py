@@ -1,0 +1,13 @@
+"""Failures that a user can act on. The command line prints their message and no traceback."""
+
+
+class HerdlessError(Exception):
+    """Something outside the program went wrong. The message names the cause and the remedy."""
+
+    exit_status = 1
+
+
+class InputError(HerdlessError, ValueError):
+    """Bad usage or unusable input."""
+
+    exit_status = 2

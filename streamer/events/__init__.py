@@ -1,0 +1,1 @@
+"""Input events: their schemas, limits and column form."""

@@ -1,0 +1,82 @@
+"""Columns of strings, and the 64-bit keys that stand for ids everywhere inside."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from herdless.models.arrays import Ints, Keys
+
+
+def keys_of(texts: Sequence[str]) -> Keys:
+    """The stable key of each id or category name."""
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
+
+
+def pick(texts: Sequence[str], rows: Ints) -> list[str]:
+    return list(map(texts.__getitem__, rows.tolist()))
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Row `r` holds `values[codes[r]]`. Values may repeat or go unused, and "" means absent."""
+
+    codes: Ints
+    values: list[str]
+
+    @classmethod
+    def of(cls, rows: list[str]) -> "Texts":
+        return cls(np.arange(len(rows), dtype=np.int32), rows)
+
+    @classmethod
+    def absent(cls, rows: int) -> "Texts":
+        return cls(np.zeros(rows, np.int32), [""])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Texts"]) -> "Texts":
+        values: list[str] = []
+        codes = []
+        for part in parts:
+            codes.append(part.codes + len(values))
+            values += part.values
+        return cls(np.concatenate(codes), values)
+
+    @cached_property
+    def value_keys(self) -> Keys:
+        return keys_of(self.values)
+
+    @property
+    def keys(self) -> Keys:
+        """The key of each row."""
+        return self.value_keys[self.codes]
+
+    def distinct(self) -> tuple[Keys, list[str], Ints]:
+        """The sorted keys of the distinct texts in use, those texts, and each row's place among them."""
+        used = self._used()
+        keys, first, place = np.unique(self.value_keys[used], return_index=True, return_inverse=True)
+        places = np.zeros(len(self.values), np.int32)
+        places[used] = place
+        return keys, pick(self.values, used[first]), places[self.codes]
+
+    def trimmed(self) -> "Texts":
+        """The same rows without unused values."""
+        used = self._used()
+        places = np.zeros(len(self.values), np.int32)
+        places[used] = np.arange(len(used))
+        return Texts(places[self.codes], pick(self.values, used))
+
+    def tolist(self) -> list[str]:
+        return pick(self.values, self.codes)
+
+    def _used(self) -> Ints:
+        used = np.zeros(len(self.values), bool)
+        used[self.codes] = True
+        return np.flatnonzero(used)
+
+    def __getitem__(self, rows: Ints | slice) -> "Texts":
+        return Texts(self.codes[rows], self.values)
+
+    def __len__(self) -> int:
+        return len(self.codes)

@@ -1,0 +1,1 @@
+"""The worker: Faust agents, publishing and refits."""

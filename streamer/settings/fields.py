@@ -1,0 +1,45 @@
+"""How a setting is declared. The command line derives its flag, variable and TOML key from the field."""
+
+from collections.abc import Callable
+from dataclasses import field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def setting(
+    default: T,
+    description: str,
+    *,
+    parse: Callable[[str], T] | None = None,
+    low: float | None = None,
+    high: float | None = None,
+    choices: tuple[str, ...] = (),
+    metavar: str | None = None,
+    secret: bool = False,
+) -> T:
+    """A dataclass field that is a setting.
+
+    `parse` reads text for types other than str, int, float, bool and Path, and raises ValueError with the reason.
+    A `secret` stays out of the settings' repr.
+    """
+    metadata: dict[str, Any] = {
+        "description": description,
+        "parse": parse,
+        "low": low,
+        "high": high,
+        "choices": choices,
+        "metavar": metavar,
+    }
+    return field(default=default, repr=not secret, metadata=metadata)
+
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+def parse_pairs(text: str) -> Pairs:
+    """Read `name=value,name=value`."""
+    pairs = [part.partition("=") for part in text.split(",") if part.strip()]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise ValueError(f"expected NAME=VALUE pairs separated by commas, not {text!r}")
+    return tuple((name.strip(), value.strip()) for name, _, value in pairs)

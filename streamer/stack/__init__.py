@@ -1,0 +1,1 @@
+"""A private Kafka and Redis on loopback."""
