@@ -1,0 +1,1 @@
+"""From what users have rated and chosen to their statistics and their lists."""

@@ -1,0 +1,77 @@
+"""Each user's statistics, derived from their raw facts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless.models.arrays import Floats, Ints, Keys, owners, starts_of, take_rows
+from herdless.models.crowd.tallies import Tallies, ratio, reward_of, sums
+from herdless.streamer.engine.activity import CHOSEN, Activity
+from herdless.streamer.engine.recommending.options import Membership
+
+
+@dataclass(frozen=True)
+class UserStatistics:
+    """Ragged by user over the options that they touched, in order of key. docs/recommendations.md defines each."""
+
+    starts: Ints
+    option: Keys
+    choices: Floats
+    ratings: Floats
+    reward_mean: Floats
+    """NaN where the user has rated nothing in the option."""
+    log_reward_mean: Floats
+    """Likewise."""
+    distortion: Floats
+    """One per user."""
+
+    @classmethod
+    def of(cls, tallies: Tallies, options: Keys, distortion: Floats) -> "UserStatistics":
+        means = (ratio(total, tallies.ratings, np.nan) for total in (tallies.reward, -tallies.loss))
+        return cls(tallies.starts, options[tallies.option], tallies.choices, tallies.ratings, *means, distortion)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """One entry for each item that a user has rated or chosen, ordered by user and then by item."""
+
+    users: int
+    items: Keys
+    """The distinct items, sorted."""
+    user: Ints
+    item: Ints
+    """The place in `items`."""
+    choices: Ints
+    """At least 1: a rating counts as one choice if the item has none."""
+    reward: Floats
+    """0 if the user has not rated the item."""
+    latest: Ints
+    """The place in the activity of the pair's latest entry."""
+
+    @classmethod
+    def of(cls, activity: Activity, levels: int) -> "Pairs":
+        items, item = np.unique(activity.item, return_inverse=True)
+        width = max(len(items), 1)
+        codes, pair = np.unique(owners(activity.starts) * width + item, return_inverse=True)
+        chosen = activity.level == CHOSEN
+        reward, latest = np.zeros(len(codes)), np.zeros(len(codes), np.int64)
+        reward[pair[~chosen]] = reward_of(activity.level[~chosen], levels)
+        np.maximum.at(latest, pair, np.arange(len(pair)))
+        choices = np.maximum(np.bincount(pair[chosen], minlength=len(codes)), 1)
+        return cls(len(activity), items, codes // width, codes % width, choices, reward, latest)
+
+
+def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
+    """Sum by user and option. `membership` is of `pairs.items`, and `effect` is each pair's item effect."""
+    index, starts = take_rows(membership.starts, pairs.item)
+    pair, width = owners(starts), max(len(membership.keys), 1)
+    cells, cell = np.unique(pairs.user[pair] * width + membership.option[index], return_inverse=True)
+    share, rated = 1 / np.diff(starts), pairs.reward > 0
+    loss, taste = -np.log(np.where(rated, pairs.reward, 1)), (pairs.reward - effect) * rated
+    columns = (pairs.choices, rated, pairs.reward, loss, loss**2, taste, taste**2)
+    return Tallies(
+        len(membership.keys),
+        starts_of(np.bincount(cells // width, minlength=pairs.users)),
+        cells % width,
+        *(sums(cell, (share * column)[pair], len(cells)) for column in columns),
+    )
