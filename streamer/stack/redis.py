@@ -1,0 +1,31 @@
+"""A private Redis."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from herdless.streamer.settings.stack import DownloadSettings
+from herdless.streamer.stack.ports import LOOPBACK
+from herdless.streamer.stack.programs import REDIS, find_program
+from herdless.streamer.stack.server import Server
+
+DURABLE = {"appendonly": "yes", "save": "", "maxmemory-policy": "noeviction"}
+
+
+class RedisServer(Server):
+    """`options` are redis.conf's directives. They override ours, and are read at each start."""
+
+    name = "Redis"
+    started_line = b"Ready to accept connections"
+
+    def __init__(self, folder: Path, port: int, downloads: DownloadSettings, options: Mapping[str, str] = {}) -> None:
+        super().__init__(folder, port)
+        self.program = find_program(REDIS, downloads)
+        self.options = dict(options)
+
+    @property
+    def url(self) -> str:
+        return f"{'rediss' if 'tls-port' in self.options else 'redis'}://{LOOPBACK}:{self.port}"
+
+    def prepare(self) -> list[str | Path]:
+        options = {"bind": LOOPBACK, "port": str(self.port), "dir": str(self.folder), **DURABLE, **self.options}
+        return [self.program, *(word for name, value in options.items() for word in (f"--{name}", value))]

@@ -1,0 +1,50 @@
+"""Real servers for tests, on free loopback ports. Each helper is a context manager that yields a started server."""
+
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from herdless.streamer.cli.options import variable
+from herdless.streamer.settings.stack import DownloadSettings
+from herdless.streamer.stack.cache import FetchError
+from herdless.streamer.stack.kafka import KafkaServer
+from herdless.streamer.stack.ports import free_port
+from herdless.streamer.stack.redis import RedisServer
+
+# Read once, before any test changes the environment.
+DOWNLOADS = DownloadSettings(
+    **{
+        name: kind(os.environ[variable(name)])
+        for name, kind in [("cache_dir", Path), ("maven_repository", str), ("conda_channel", str)]
+        if variable(name) in os.environ
+    }
+)
+
+
+def unavailable(reason):
+    """Skip the test, which pytest's summary lists with the reason. In CI, fail it."""
+    if os.environ.get("CI", "").lower() in ("true", "1"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(f"NOT TESTED: {reason}")
+
+
+@contextmanager
+def running(kind, folder, port, *arguments):
+    try:
+        server = kind(Path(folder), port, DOWNLOADS, *arguments)
+    except FetchError as error:
+        unavailable(str(error))
+    try:
+        yield server.start()
+    finally:
+        server.kill()
+
+
+def running_kafka(folder, properties=None, format_arguments=()):
+    return running(KafkaServer, folder, free_port(), properties or {}, format_arguments)
+
+
+def running_redis(folder, options=None):
+    return running(RedisServer, folder, free_port(), options or {})
