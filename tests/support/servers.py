@@ -1,6 +1,7 @@
 """Real servers for tests, on free loopback ports. Each helper is a context manager that yields a started server."""
 
 import os
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def unavailable(reason):
     if os.environ.get("CI", "").lower() in ("true", "1"):
         pytest.fail(reason, pytrace=False)
     pytest.skip(f"NOT TESTED: {reason}")
+
+
+def wait_until(condition, what, seconds=120):
+    """The first true value of `condition()`. The deadline only ends a test that would hang."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(f"gave up waiting for {what}")
+        time.sleep(0.05)
+    return value
 
 
 @contextmanager
