@@ -34,7 +34,9 @@ def spans(firsts: Ints, lengths: Ints) -> Ints:
     return index
 
 
-def take_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """The flat index of the entries of `rows`, and their new `starts`."""
+def take_rows(starts: Ints, rows: Ints, first: int | None = None) -> tuple[Ints, Ints]:
+    """The flat index of the entries of `rows`, or of only the `first` in each, and their new `starts`."""
     lengths = starts[rows + 1] - starts[rows]
+    if first is not None:
+        lengths = np.minimum(lengths, first)
     return spans(starts[rows], lengths), starts_of(lengths)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from herdless.models.arrays import Ints, Keys
+from herdless.models.arrays import Bools, Ints, Keys
 
 
 def keys_of(texts: Sequence[str]) -> Keys:
@@ -52,6 +52,11 @@ class Texts:
         """The key of each row."""
         return self.value_keys[self.codes]
 
+    @property
+    def stated(self) -> Bools:
+        """Whether each row is not absent."""
+        return np.fromiter(map(bool, self.values), bool, len(self.values))[self.codes]
+
     def distinct(self) -> tuple[Keys, list[str], Ints]:
         """The sorted keys of the distinct texts in use, those texts, and each row's place among them."""
         used = self._used()
@@ -59,6 +64,11 @@ class Texts:
         places = np.zeros(len(self.values), np.int32)
         places[used] = place
         return keys, pick(self.values, used[first]), places[self.codes]
+
+    def compact(self) -> "Texts":
+        """The same rows, with each value once and in order of key."""
+        _, values, codes = self.distinct()
+        return Texts(codes, values)
 
     def trimmed(self) -> "Texts":
         """The same rows without unused values."""

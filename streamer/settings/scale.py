@@ -27,7 +27,7 @@ class Scale:
     def parse(cls, text: str) -> "Scale":
         """Read `LOW:HIGH[:STEP]`."""
         try:
-            low, high, step = map(float, [*text.split(":"), 1] if text.count(":") == 1 else text.split(":"))
+            low, high, step = map(float, (f"{text}:1" if text.count(":") == 1 else text).split(":"))
         except ValueError:
             raise ValueError(f"expected LOW:HIGH or LOW:HIGH:STEP, such as 1:5 or 0.5:5:0.5, not {text!r}") from None
         return cls(low, high, step)

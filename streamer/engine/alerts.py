@@ -1,0 +1,71 @@
+"""The records of the alerts topic: runs of ratings that an item's model makes very unlikely."""
+
+import msgspec
+import numpy as np
+
+from herdless.models.arrays import Ints
+from herdless.models.herding.bursts import find_bursts
+from herdless.models.herding.histories import Summaries
+from herdless.streamer.engine.descriptions import leading
+from herdless.streamer.engine.directory import Directory
+from herdless.streamer.engine.logs import Logs
+from herdless.streamer.engine.model_set import ModelSet
+from herdless.streamer.engine.scoring import DECIMALS
+from herdless.streamer.events.limits import DAY
+from herdless.streamer.events.times import is_timed, iso_times
+from herdless.streamer.settings.scale import Scale
+
+HISTORICAL_AFTER = 2 * DAY
+"""Over a day, so that today's burst on a site with day-only times is still news."""
+
+
+class Alert(msgspec.Struct, gc=False):
+    """A burst of ratings. It stays in the item's score until the site withdraws them."""
+
+    item_id: str
+    title: str | None
+    start: str
+    end: str
+    count: int
+    histogram: list[int]
+    mean: float
+    score_with: float
+    score_without: float
+    historical: bool
+    version: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.item_id}@{self.start}"
+
+
+def find_alerts(
+    items: Directory, logs: Logs, summaries: Summaries, models: ModelSet, scale: Scale, now: int
+) -> tuple[list[Alert], Ints]:
+    """The bursts in these items' logs, and the row of each one's item."""
+    rows = np.flatnonzero(logs.counts)
+    rows = rows[is_timed(logs.times[logs.starts[rows]])]
+    items, logs = items.take(rows), logs.take(rows)
+    category, histories, times = leading(items.category), logs.histories(scale.levels), logs.times
+    bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries.take(rows))
+    alerts = []
+    for item, first, stop, without in zip(bursts.item, bursts.first, bursts.stop, bursts.mean_without, strict=True):
+        run = np.arange(first, stop) + logs.starts[item]
+        histogram = np.bincount(histories.levels[run], minlength=scale.levels)
+        start, end = iso_times(times[run[[0, -1]]])
+        alerts.append(
+            Alert(
+                item_id=items.name.values[items.name.codes[item]],
+                title=items.title.values[items.title.codes[item]] or None,
+                start=start,
+                end=end,
+                count=len(run),
+                histogram=histogram.tolist(),
+                mean=round(float(histogram @ scale.values) / len(run), DECIMALS),
+                score_with=float(items.score[item]),
+                score_without=round(scale.low + scale.step * float(without), DECIMALS),
+                historical=bool(times[run[-1]] < now - HISTORICAL_AFTER),
+                version=now,
+            )
+        )
+    return alerts, rows[bursts.item]

@@ -1,0 +1,144 @@
+"""A whole site's events in memory: the engine as file commands and notebooks use it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from herdless.models.arrays import Ints
+from herdless.models.herding.histories import Histories, Summaries, summarise
+from herdless.models.herding.model import CategoryModel
+from herdless.models.herding.registry import MAX_HISTORY
+from herdless.streamer.engine.activity import Activity
+from herdless.streamer.engine.alerts import Alert, find_alerts
+from herdless.streamer.engine.descriptions import Descriptions, leading
+from herdless.streamer.engine.directory import Directory
+from herdless.streamer.engine.facts import Facts, UserEvents, is_rating, stamp_of
+from herdless.streamer.engine.logs import Logs
+from herdless.streamer.engine.model_set import ModelSet
+from herdless.streamer.engine.recent import Recent
+from herdless.streamer.engine.recommending.model import fit_crowd
+from herdless.streamer.engine.recommending.recommender import Recommender
+from herdless.streamer.engine.sampling import items_to_fit, items_to_offer, users_to_fit
+from herdless.streamer.engine.scoring import Score, Scored, score_items, score_records
+from herdless.streamer.engine.users import Users
+from herdless.streamer.events.batches import Catalog, Choices, Ratings
+from herdless.streamer.events.texts import Texts
+from herdless.streamer.events.times import now
+from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+
+if TYPE_CHECKING:
+    from herdless.streamer.engine.recommending.records import Recommendations
+
+VERSION = 1
+"""Of every record and model, so that the same file always gives the same output."""
+RECORDS_AT_ONCE = 2000
+
+
+class Site:
+    """Items are in order of key throughout, those without a standing rating included. All is computed on demand."""
+
+    def __init__(
+        self, scoring: ScoringSettings, ratings: Ratings, choices: Choices | None = None, catalog: Catalog | None = None
+    ) -> None:
+        self.scoring, self.ratings, self.choices = scoring, ratings, choices
+        self._default_models = ModelSet.default(scoring)
+        self._about = Descriptions.merged([Descriptions.of(e) for e in (ratings, choices, catalog) if e is not None])
+
+    def scores(self) -> Iterator[Score]:
+        """The score of every rated item."""
+        rated = np.flatnonzero(self.directory.count)
+        for first in range(0, len(rated), RECORDS_AT_ONCE):
+            yield from score_records(*self._scored, rated[first : first + RECORDS_AT_ONCE], VERSION)
+
+    def alerts(self) -> list[Alert]:
+        return find_alerts(self.directory, self.logs, self.summaries, self.model_set, self.scoring.scale, now())[0]
+
+    def recommender(self, settings: RecommendingSettings) -> Recommender:
+        scale, sample = self.scoring.scale, users_to_fit(self.activity)
+        offered = self.directory.take(items_to_offer(self.directory, np.unique(sample.item)))
+        model = fit_crowd(sample, offered, len(self.activity), scale, settings)
+        return Recommender(model, self._users[1].item, lambda _: self.directory, scale, settings)
+
+    def recommendations(self, settings: RecommendingSettings) -> Iterator["Recommendations"]:
+        """The list of every user with a standing rating or choice."""
+        recommender, users = self.recommender(settings), np.arange(len(self.activity))
+        for first in range(0, len(users), RECORDS_AT_ONCE):
+            for record in recommender.recommend(self.activity.take(users[first : first + RECORDS_AT_ONCE]))[0]:
+                record.version = VERSION
+                yield record
+
+    @cached_property
+    def logs(self) -> Logs:
+        ratings = self.ratings
+        item = np.searchsorted(self._about.keys, ratings.item.value_keys).astype(np.int32)[ratings.item.codes]
+        user_keys, user = np.unique(ratings.user.value_keys, return_inverse=True)
+        facts = Facts(user.astype(np.int32)[ratings.user.codes], item, item, stamp_of(ratings.time, ratings.level))
+        stands = np.zeros(len(facts), bool)
+        stands[facts.standing()] = True
+        rows = np.flatnonzero(stands & is_rating(facts.stamp))
+        return Logs.ordered(len(self._about), item[rows], user_keys[facts.owner[rows]], facts.stamp[rows])
+
+    @cached_property
+    def histories(self) -> Histories:
+        return self.logs.histories(self.scoring.scale.levels)
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        return summarise(self.histories)
+
+    @cached_property
+    def model_set(self) -> ModelSet:
+        rows = items_to_fit(self.logs.counts, self._category)
+        sample = self.logs.take(rows, MAX_HISTORY).histories(self.scoring.scale.levels)
+        return self._default_models.refitted(self.scoring, sample, self._category[rows], VERSION)
+
+    @property
+    def models(self) -> list[CategoryModel]:
+        """The model of each of `category_names`."""
+        return self.model_set.select(self._category)[0]
+
+    @property
+    def times(self) -> Ints:
+        """The time of each rating in `histories`."""
+        return self.logs.times
+
+    @property
+    def item_names(self) -> list[str]:
+        return self._about.name.values
+
+    @property
+    def category_names(self) -> list[str]:
+        return self._category.values
+
+    @property
+    def item_category(self) -> Ints:
+        return self._category.codes
+
+    @property
+    def directory(self) -> Directory:
+        return self._scored[0]
+
+    @property
+    def activity(self) -> Activity:
+        """Of the users who have any, in order of key."""
+        return self._users[0]
+
+    @cached_property
+    def _category(self) -> Texts:
+        return leading(self._about.category)
+
+    @cached_property
+    def _scored(self) -> tuple[Directory, Scored]:
+        histogram, scale = self.histories.histograms(), self.scoring.scale
+        return score_items(self._about, histogram, self.summaries, self.logs.latest, self.model_set, scale)
+
+    @cached_property
+    def _users(self) -> tuple[Activity, Recent]:
+        events = UserEvents.concatenate([UserEvents.of(e) for e in (self.ratings, self.choices) if e is not None])
+        keys, names, owner = events.user.distinct()
+        users, changes, _ = Users.new(keys).absorb(events, owner, names)
+        activity = users.activity()
+        return activity.take(np.flatnonzero(activity.lengths)), Recent.empty().after(changes)
