@@ -11,11 +11,26 @@ from herdless.streamer.settings.scoring import ScoringSettings
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write JSON lines, or CSV to a .csv.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write every score: JSON lines, or CSV to a .csv."
+)
 @with_settings(scoring=ScoringSettings, files=FileSettings)
 def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileSettings) -> None:
-    """Score the items in a file of ratings, with herding removed."""
-    from herdless.streamer.files.reading import read_site
-    from herdless.streamer.files.writing import write_records
+    """Score the items in a file of ratings, with herding removed.
 
-    write_records(read_site(file, files, scoring).scores(), out or Path("/dev/stdout"))
+    FILE is CSV, TSV, JSON lines, Parquet or Excel, gzipped or not, with a user, an item and a rating in each row.
+    """
+    from herdless.streamer.files.overview import print_scores
+    from herdless.streamer.files.progress import working
+    from herdless.streamer.files.reading import read_site
+    from herdless.streamer.files.writing import check_destination, write_records
+
+    if out:
+        check_destination(out)
+    site = read_site(file, files, scoring)
+    with working("Fitting the models and scoring"):
+        _ = site.directory
+    if out:
+        write_records(site.scores(), out)
+    else:
+        print_scores(site)

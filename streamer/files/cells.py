@@ -1,0 +1,104 @@
+"""Gather a table's batches into compact columns: each text once, and a code per row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from herdless.models.arrays import Bools, Ints
+from herdless.streamer.errors import InputError
+from herdless.streamer.events.texts import Texts
+from herdless.streamer.files.formats.table import Table
+from herdless.streamer.files.times import split_times
+
+MISSING = ["", "NULL", "\\N", "#N/A"]
+"""How databases and spreadsheets write an empty cell."""
+TIME_PARTS = {"time": pl.Int64(), "numeric": pl.Boolean()}
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row `r` holds `values[codes[r]]`. The first value is "", for absent."""
+
+    codes: Ints
+    values: pl.Series
+
+    def where(self, condition: pl.Series) -> Bools:
+        """The rows whose value meets a condition on `values`."""
+        meets: Bools = condition.to_numpy()
+        return meets[self.codes] if meets.any() else np.zeros(len(self.codes), bool)
+
+    def at(self, row: int) -> str:
+        return str(self.values[int(self.codes[row])])
+
+    def texts(self) -> Texts:
+        return Texts(self.codes, self.values.to_list())
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A file's rows, less the blank ones."""
+
+    lines: Ints
+    columns: dict[str, Column]
+    """The fields other than `timestamp`, then `fault`, and the `day` of `split_times`."""
+    times: pl.DataFrame
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns.get(name) or Column(np.zeros(len(self.lines), np.int32), pl.Series([""]))
+
+
+def gather(table: Table) -> Cells:
+    dictionaries: dict[str, pl.Categorical] = {}
+    parts = [pl.DataFrame(schema={"line": pl.Int64(), **TIME_PARTS})]
+    for batch in table.batches:
+        written = batch.get_column("timestamp", default=pl.repeat(None, len(batch), dtype=pl.Int64, eager=True))
+        times = split_times(_tidy(written) if written.dtype == pl.String and _untidy(written) else written)
+        texts = [_as_text(column) for column in (*batch, times["day"]) if column.name not in ("line", "timestamp")]
+        coded = pl.DataFrame([column for column in texts if column.count()]).select(
+            pl.col(column.name).cast(dictionaries.setdefault(column.name, pl.Categorical(pl.Categories.random())))
+            for column in texts
+            if column.count()
+        )
+        parts.append(pl.DataFrame([batch["line"], *times.select(*TIME_PARTS), *coded]))
+    frame = pl.concat(parts, how="diagonal")
+    parts.clear()
+    columns = {name: _column(frame.drop_in_place(name), dtype, table.untyped) for name, dtype in dictionaries.items()}
+    if table.untyped:
+        filled = frame["time"].is_not_null().to_numpy(writable=True)
+        for column in columns.values():
+            filled |= column.where(column.values != "")
+        if not filled.all():
+            frame = frame.filter(filled)
+            columns = {name: Column(column.codes[filled], column.values) for name, column in columns.items()}
+    return Cells(frame.drop_in_place("line").to_numpy(), columns, frame)
+
+
+def _untidy(written: pl.Series) -> bool:
+    return written.cast(pl.Float64, strict=False).count() < written.count()
+
+
+def _tidy(written: pl.Series) -> pl.Series:
+    trimmed = written.str.strip_chars()
+    return trimmed.set(trimmed.is_in(MISSING).fill_null(False), None)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float() and column.name != "rating":
+        # pandas turns a column of whole numbers into floats as soon as one is missing.
+        column = column.fill_nan(None)
+        exact = 2 ** (53 if column.dtype == pl.Float64 else 24)
+        if not ((column == column.round()) & (column.abs() < exact)).all():
+            raise InputError(f"{column.name} holds floats that may have lost digits; load that column as text")
+        column = column.cast(pl.Int64)
+    if column.name == "category" and column.dtype == pl.List and not column.explode().dtype.is_nested():
+        return column.cast(pl.List(pl.String)).list.join("|")
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise InputError(f"{column.name} has the type {column.dtype}; make it text or a number")
+    return column.cast(pl.String)
+
+
+def _column(coded: pl.Series, dtype: pl.Categorical, untyped: bool) -> Column:
+    values = pl.concat([pl.Series([""]), dtype.categories.to_series()])
+    codes = (coded.to_physical().cast(pl.Int32) + 1).fill_null(0).to_numpy(writable=True)
+    return Column(codes, (_tidy(values) if untyped else values).fill_null(""))
