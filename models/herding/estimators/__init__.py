@@ -1,0 +1,1 @@
+"""The score models, one per file. Each meets `registry.Estimator`."""

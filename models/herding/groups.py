@@ -1,0 +1,66 @@
+"""Which items a fit sees, and which categories get a model of their own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless.models.arrays import Ints, spans, starts_of
+from herdless.models.herding.histories import Histories
+from herdless.models.herding.model import CategoryModel
+
+MAX_HISTORY = 1024
+"""A fit sees no more than this many of an item's first ratings."""
+CATEGORY_BUDGET = 1_200_000
+TOTAL_BUDGET = 2_400_000
+ITEM_COST = 40
+"""Budgets are in ratings. An item costs a fit as much as this many, on top of its own."""
+MIN_ITEMS = 30
+"""A category with fewer rated items shares the pooled model."""
+POOL_ITEMS = 3000
+
+
+def sample_rows(counts: Ints, category: Ints) -> Ints:
+    """The rows that a fit should see, ascending, of items in id-hash order with these rating counts.
+
+    Each category gives a prefix of its rated items. The total budget is shared out evenly, and what small categories
+    leave goes to large ones. Sampling a sample changes nothing.
+    """
+    rows = np.flatnonzero(counts > 0)
+    rows = rows[np.argsort(category[rows], kind="stable")]
+    cost = np.minimum(counts[rows], MAX_HISTORY).astype(np.int64) + ITEM_COST
+    sizes = np.bincount(category[rows])
+    before = starts_of(cost)
+    spent = before[:-1] - np.repeat(before[starts_of(sizes)[:-1]], sizes)
+    rows, cost, spent = (values[spent < CATEGORY_BUDGET] for values in (rows, cost, spent))
+    order = np.lexsort((rows, spent))
+    return np.sort(rows[order[np.cumsum(cost[order]) <= TOTAL_BUDGET]])
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The sampled items of the categories with enough of them, in runs; and a `pool` drawn from all categories."""
+
+    histories: Histories
+    starts: Ints
+    categories: Ints
+    pool: Histories
+
+    @classmethod
+    def of(cls, histories: Histories, category: Ints) -> "Groups":
+        rows = sample_rows(histories.lengths, category)
+        histories, category = histories.take(rows).between(0, MAX_HISTORY), category[rows]
+        sizes = np.bincount(category)
+        own = np.flatnonzero(sizes >= MIN_ITEMS)
+        order = np.argsort(category, kind="stable")[spans(starts_of(sizes)[own], sizes[own])]
+        pool = histories.take(np.arange(min(len(rows), POOL_ITEMS)))
+        return cls(histories.take(order), starts_of(sizes[own]), own, pool)
+
+    def __len__(self) -> int:
+        return len(self.categories)
+
+    def members(self, group: int) -> Histories:
+        return self.histories.take(np.arange(self.starts[group], self.starts[group + 1]))
+
+    def by_category(self, models: list[CategoryModel], pooled: CategoryModel, n_categories: int) -> list[CategoryModel]:
+        own = dict(zip(self.categories.tolist(), models, strict=True))
+        return [own.get(category, pooled) for category in range(n_categories)]

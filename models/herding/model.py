@@ -1,0 +1,54 @@
+"""What a fit learns about one category, as plain JSON values."""
+
+import msgspec
+
+Vector = tuple[float, ...]
+Matrix = tuple[Vector, ...]
+
+KNOTS = tuple(2**power for power in range(11))
+"""Positions i at which f and the trend are given. Both are linear in log i between knots, and flat after the last."""
+
+
+class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
+    """Rating i of an item has logits μ + trend(i) + f(i) θ (x_i - reference): Eq. 1, with two more terms.
+
+    An empty tuple stands for a part that the model lacks. Nothing is NaN, and rating units are levels.
+    """
+
+    name: str
+    n_levels: int
+    items_used: int = 0
+    ratings_used: int = 0
+
+    prior_mean: Vector = ()
+    """Of the intrinsic logits μ, for `heard`."""
+    prior_covariance: Matrix = ()
+    pseudo_counts: Vector = ()
+    """The Dirichlet prior, for `bayesian`."""
+    penalty: float = 0.0
+    """The paper's λ, for its own estimators."""
+
+    theta: Matrix = ()
+    """theta[k][j] is how the share of level j in the history moves the logit of level k."""
+    knots: tuple[int, ...] = KNOTS
+    f: Vector = ()
+    trend: Matrix = ()
+    """Per knot and level: the change with position that all items share, and that is not put down to herding."""
+    reference: Vector = ()
+    """The history that sways nobody."""
+    conformity: float = 0.0
+    """From 0, if a history pushes every rater alike, to 1, if it only pulls raters who disagree with it."""
+    recency: float = 0.0
+    """Forecasts weigh rating i of n by (i / n) to this power, which is above 0 where quality drifts."""
+
+    evidence: float = 0.0
+    """Of herding, in standard errors. The paper's estimators have no test, and leave it at 0."""
+    corrected: bool = False
+    """Whether scores get a herding correction."""
+    effect: float = 0.0
+    """Root mean square of that correction over the items used, in levels."""
+    relative_error: float = 0.0
+    """Standard error of the correction, as a share of it."""
+    growth_a: float | None = None
+    """With `growth_b`, the least-squares fit f(n) ≈ a exp(b n) - 1 of section 5.3."""
+    growth_b: float | None = None
