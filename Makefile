@@ -1,11 +1,52 @@
 BIN := .venv/bin
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: lint
+.PHONY: install dev demo test lint chaos soak bench pins
+
+install: .venv/installed
+
+dev: .venv/installed-dev
+
+demo: install
+	$(BIN)/herdless demo $(ARGS)
+
+test: dev lint
+	$(BIN)/python -m pytest $(ARGS)
 
 # mypy needs the folders laid out as they are installed.
-lint:
+lint: | $(BIN)/mypy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p build/typecheck/herdless
-	ln -sf $(CURDIR)/herdless/*.py $(CURDIR)/models $(CURDIR)/streamer build/typecheck/herdless/
+	ln -sf "$(CURDIR)"/herdless/*.py "$(CURDIR)/models" "$(CURDIR)/streamer" build/typecheck/herdless/
 	$(BIN)/mypy -p herdless
+
+chaos: dev
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+soak: dev
+	$(BIN)/python -m tests.chaos.soak $(ARGS)
+
+bench: dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Pins what pyproject.toml has gained. ARGS=--upgrade moves the existing pins too.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		--output-file constraints.txt pyproject.toml $(ARGS)
+
+$(BIN)/pip:
+	$(or $(PYTHON),$(error herdless needs Python 3.11 or later: install it, or name it with PYTHON=...)) -m venv .venv
+
+$(BIN)/mypy $(BIN)/uv:
+	$(MAKE) dev
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/installed
