@@ -1,11 +1,14 @@
 """Settings of the private Kafka and Redis that `up` and `demo` start."""
 
+import copy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
-from herdless.streamer.settings.fields import setting
+from herdless.streamer.settings.fields import Pairs, setting
+from herdless.streamer.settings.service import ConnectionSettings
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,16 @@ class StackSettings:
     kafka_port: int = setting(9092, "Port of the private Kafka.", low=1, high=65535)
     redis_port: int = setting(6379, "Port of the private Redis.", low=1, high=65535)
     no_worker: bool = setting(False, "Start only the servers, for workers that you run yourself.")
+
+
+def _as_in_connection(name: str) -> Any:
+    return copy.copy(ConnectionSettings.__dataclass_fields__[name])
+
+
+@dataclass(frozen=True)
+class NamingSettings:
+    """The part of ConnectionSettings that is still the user's to choose when the servers are ours."""
+
+    prefix: str = _as_in_connection("prefix")
+    topics: Pairs = _as_in_connection("topics")
+    fields: Pairs = _as_in_connection("fields")

@@ -1,7 +1,10 @@
 """Ports on loopback."""
 
+import errno
 import random
 import socket
+
+from herdless.streamer.errors import HerdlessError
 
 LOOPBACK = "127.0.0.1"
 
@@ -9,15 +12,21 @@ LOOPBACK = "127.0.0.1"
 _candidates = iter(random.SystemRandom().sample(range(12_000, 32_000), 20_000))
 
 
-def refusal(port: int, host: str = LOOPBACK) -> str | None:
-    """Why no server can listen there, or None if one can."""
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        return (error.strerror or str(error)).split(" (")[0].lower()
-    return None
+def require_free(port: int, flag: str, host: str = LOOPBACK) -> None:
+    if error := _refusal(port, host):
+        # The system's wording for a taken port holds "ready", which scripts wait for.
+        reason = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror or error
+        raise HerdlessError(f"Cannot listen on {host}:{port}: {reason}. Choose another port with {flag}.")
 
 
 def free_port() -> int:
     """A port that is free now, and that this process has not handed out before."""
-    return next(port for port in _candidates if refusal(port) is None)
+    return next(port for port in _candidates if _refusal(port, LOOPBACK) is None)
+
+
+def _refusal(port: int, host: str) -> OSError | None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        return error
+    return None

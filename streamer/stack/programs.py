@@ -12,26 +12,34 @@ from herdless.streamer.stack.cache import FetchError, cached
 
 
 @dataclass(frozen=True)
-class Program:
+class Package:
     title: str
     command: str
+    specification: str
+    """What to install, as conda writes it."""
+    folder: str
+    """Where the package puts the command."""
+
+
+@dataclass(frozen=True)
+class Program(Package):
     oldest: int
     """The lowest major version that will do."""
     version_pattern: str
     """Finds the major version in the output of --version."""
-    package: str
-    """What to install, as a conda match specification."""
-    folder: str
-    """Where that package puts the command."""
 
 
-JAVA = Program("Java", "java", 17, r"(?m)^\w+ (\d+)", "openjdk >=17,<26", "lib/jvm/bin")
-REDIS = Program("Redis", "redis-server", 7, r"v=(\d+)", "redis-server >=7,<9", "bin")
+JAVA = Program("Java", "java", "openjdk >=17,<26", "lib/jvm/bin", 17, r"(?m)^\w+ (\d+)")
+REDIS = Program("Redis", "redis-server", "redis-server >=7,<9", "bin", 7, r"v=(\d+)")
 
 
 def find_program(program: Program, downloads: DownloadSettings) -> Path:
     if (on_path := shutil.which(program.command)) and _major_version(program, on_path) >= program.oldest:
         return Path(on_path)
+    return fetch_program(program, downloads)
+
+
+def fetch_program(program: Package, downloads: DownloadSettings) -> Path:
     prefix = cached(
         downloads.cache_dir / program.command,
         program.title,
@@ -47,7 +55,7 @@ def _major_version(program: Program, path: str) -> int:
     return int(match[1]) if match else 0
 
 
-async def _install(program: Program, prefix: Path, channel: str) -> None:
+async def _install(program: Package, prefix: Path, channel: str) -> None:
     import rattler
 
     shutil.rmtree(prefix, ignore_errors=True)
@@ -55,7 +63,7 @@ async def _install(program: Program, prefix: Path, channel: str) -> None:
     try:
         records = await rattler.solve(
             [channel],
-            [program.package],
+            [program.specification],
             gateway=rattler.Gateway(store / "index", show_progress=True),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

@@ -1,0 +1,63 @@
+"""Long-running herdless commands, run as a user runs them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from herdless.streamer.cli.options import environment
+from tests.support.processes import alive
+from tests.support.servers import DOWNLOADS, wait_until
+
+
+class Running:
+    """Its stdout and stderr go to one file."""
+
+    def __init__(self, process, log):
+        self.process, self.log = process, log
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def wait_for(self, text):
+        wait_until(lambda: text in self.output or self.process.poll() is not None, repr(text))
+        assert text in self.output, self.output
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def end(self, signal_number):
+        """Signal it, and return its exit status once it and every process that it started are gone."""
+        descendants = self.descendants()
+        self.process.send_signal(signal_number)
+        status = self.process.wait(120)
+        wait_until(lambda: not alive(descendants), "its processes to end", 20)
+        return status
+
+
+@contextmanager
+def herdless(folder, *arguments, **variables):
+    """Run in `folder`, with none of the developer's own settings. It is stopped at the end of the block."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
+    descriptor, log = tempfile.mkstemp(".log", dir=folder)
+    with os.fdopen(descriptor, "wb") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "herdless.streamer.cli.main", *map(str, arguments)],
+            cwd=folder,
+            env=inherited | environment(DOWNLOADS) | variables,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        yield Running(process, Path(log))
+    finally:
+        process.terminate()
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
