@@ -16,7 +16,11 @@ class Child:
     """Runs in a process group of its own, so that Ctrl-C reaches only us and we stop our children in order."""
 
     def __init__(
-        self, command: Sequence[str | Path], output: IO[bytes] | None, environment: Mapping[str, str] | None = None
+        self,
+        command: Sequence[str | Path],
+        output: IO[bytes],
+        folder: Path | None = None,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         self._watchdog = subprocess.Popen(WATCHDOG, stdin=subprocess.PIPE, process_group=0)
         self._process = subprocess.Popen(
@@ -24,6 +28,7 @@ class Child:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
+            cwd=folder,
             env=environment,
             process_group=self._watchdog.pid,
         )

@@ -16,6 +16,7 @@ from herdless.streamer.stack.server import START_SECONDS, Server
 SINGLE_NODE = {
     "process.roles": "broker,controller",
     "node.id": "1",
+    "log.dirs": "data",
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "CLIENTS",
     "listener.security.protocol.map": "CLIENTS:PLAINTEXT,CONTROLLER:PLAINTEXT",
@@ -81,17 +82,16 @@ class KafkaServer(Server):
             **SINGLE_NODE,
             "listeners": f"CLIENTS://{self.address},CONTROLLER://{controller}",
             "controller.quorum.voters": f"1@{controller}",
-            "log.dirs": str(self.folder / "data"),
             **self.properties,
         }
         file = self.folder / "server.properties"
-        file.write_text("".join(f"{name}={_escaped(value)}\n" for name, value in properties.items()))
+        file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
         # The codecs unpack their native libraries here, and a killed broker leaves them behind.
         scratch = self.folder / "tmp"
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
         java: list[str | Path] = [self.java, *JAVA_OPTIONS, f"-Djava.io.tmpdir={scratch}", "-cp", self.class_path]
-        if not Path(properties["log.dirs"], "meta.properties").exists():
+        if not (self.folder / "data/meta.properties").exists():
             self._format(java, file)
         return [*java, "kafka.Kafka", file]
 
@@ -99,17 +99,10 @@ class KafkaServer(Server):
         cluster = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         arguments = ["format", f"--cluster-id={cluster}", f"--config={file}", *self.format_arguments]
         with self.log.open("wb") as output:
-            tool = Child([*java, "kafka.tools.StorageTool", *arguments], output)
+            tool = Child([*java, "kafka.tools.StorageTool", *arguments], output, self.folder)
         try:
             tool.wait(START_SECONDS)
         finally:
             tool.kill()
         if tool.status != 0:
             raise self.failure("could not format its data folder")
-
-
-def _escaped(value: str) -> str:
-    """Java reads a properties file as Latin-1, with other characters as UTF-16 escapes."""
-    digits = value.encode("utf-16-be").hex()
-    units = (int(digits[start : start + 4], 16) for start in range(0, len(digits), 4))
-    return "".join(chr(unit) if 32 <= unit < 127 and chr(unit) != "\\" else f"\\u{unit:04x}" for unit in units)

@@ -35,7 +35,7 @@ REDIS = Program("Redis", "redis-server", "redis-server >=7,<9", "bin", 7, r"v=(\
 
 def find_program(program: Program, downloads: DownloadSettings) -> Path:
     if (on_path := shutil.which(program.command)) and _major_version(program, on_path) >= program.oldest:
-        return Path(on_path)
+        return Path(on_path).absolute()
     return fetch_program(program, downloads)
 
 

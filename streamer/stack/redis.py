@@ -27,5 +27,5 @@ class RedisServer(Server):
         return f"{'rediss' if 'tls-port' in self.options else 'redis'}://{LOOPBACK}:{self.port}"
 
     def prepare(self) -> list[str | Path]:
-        options = {"bind": LOOPBACK, "port": str(self.port), "dir": str(self.folder), **DURABLE, **self.options}
+        options = {"bind": LOOPBACK, "port": str(self.port), **DURABLE, **self.options}
         return [self.program, *(word for name, value in options.items() for word in (f"--{name}", value))]

@@ -27,7 +27,7 @@ class Server(ABC):
 
     @abstractmethod
     def prepare(self) -> list[str | Path]:
-        """Make the folder fit to start from, and return the server's command line."""
+        """Make the folder fit to start from, and return the command line to run in it."""
 
     @property
     def pid(self) -> int:
@@ -44,7 +44,7 @@ class Server(ABC):
         self.folder.mkdir(parents=True, exist_ok=True)
         command = self.prepare()
         with self.log.open("wb") as output:
-            self._child = Child(command, output)
+            self._child = Child(command, output, self.folder)
         deadline = time.monotonic() + START_SECONDS
         try:
             while self.started_line not in self.log.read_bytes():

@@ -51,7 +51,7 @@ def test_servers_listen_only_on_loopback(kafka, redis_server):
 
 
 def test_kafka_keeps_records_through_a_kill_in_a_folder_with_an_odd_name(tmp_path):
-    with running_kafka(tmp_path / "Zoë's data: #1") as server:
+    with running_kafka(tmp_path / "Zoë's data: #1, 2") as server:
         create_topic(server.address, "kept")
         producer = KafkaProducer(bootstrap_servers=server.address)
         producer.send("kept", b"before").get(60)
@@ -68,7 +68,7 @@ def test_kafka_keeps_records_through_a_kill_in_a_folder_with_an_odd_name(tmp_pat
 
 
 def test_redis_keeps_writes_through_a_kill_and_never_evicts(tmp_path):
-    with running_redis(tmp_path / "Zoë's data: #1") as server, Redis.from_url(server.url) as client:
+    with running_redis(tmp_path / "Zoë's data: #1, 2") as server, Redis.from_url(server.url) as client:
         client.set("key", "before")
         server.kill()
         server.restart()
