@@ -53,7 +53,7 @@ def gather(table: Table) -> Cells:
     parts = [pl.DataFrame(schema={"line": pl.Int64(), **TIME_PARTS})]
     for batch in table.batches:
         written = batch.get_column("timestamp", default=pl.repeat(None, len(batch), dtype=pl.Int64, eager=True))
-        times = split_times(_tidy(written) if written.dtype == pl.String and _untidy(written) else written)
+        times = split_times(_as_time(written))
         texts = [_as_text(column) for column in (*batch, times["day"]) if column.name not in ("line", "timestamp")]
         coded = pl.DataFrame([column for column in texts if column.count()]).select(
             pl.col(column.name).cast(dictionaries.setdefault(column.name, pl.Categorical(pl.Categories.random())))
@@ -74,12 +74,17 @@ def gather(table: Table) -> Cells:
     return Cells(frame.drop_in_place("line").to_numpy(), columns, frame)
 
 
-def _untidy(written: pl.Series) -> bool:
-    return written.cast(pl.Float64, strict=False).count() < written.count()
+def _as_time(column: pl.Series) -> pl.Series:
+    """Datetimes, numbers, or tidy text."""
+    if column.dtype.is_numeric() or column.dtype in (pl.Datetime, pl.Date):
+        return column
+    written = _as_text(column)
+    numbers = written.cast(pl.Float64, strict=False)
+    return numbers if numbers.count() == written.count() else _tidy(written)
 
 
 def _tidy(written: pl.Series) -> pl.Series:
-    trimmed = written.str.strip_chars()
+    trimmed = written.str.strip_chars().str.replace_all("\xa0", " ", literal=True)
     return trimmed.set(trimmed.is_in(MISSING).fill_null(False), None)
 
 

@@ -45,7 +45,8 @@ def print_recommendations(site: Site, records: Sequence[Recommendations]) -> Non
             [title or item.item_id, item.expected_rating, item.reason]
             for item, title in zip(shown, titles, strict=True)
         ]
-        for number, line in enumerate(lines or [["(nothing new to offer)", None, ""]]):
+        lines = lines or [["(nothing new to offer)", None, ""]]
+        for number, line in enumerate(lines):
             rows.append([*((None, None) if number else (record.user_id, options)), *line])
     print_table(["User", "Options", "Item", "Expected", "Reason"], rows)
     print(f"\nThe first items for {len(records)} of {_count(len(site.activity), 'user')}.")
@@ -60,25 +61,32 @@ def _print_items(title: str, items: Directory, rows: Ints) -> None:
         "Ratings": shown.count.tolist(),
         "Raw mean": shown.raw_mean.tolist(),
         "Score": shown.score.tolist(),
-        "90% low": shown.score_low.tolist(),
-        "high": shown.score_high.tolist(),
+        "90% interval": [
+            f"{low:.2f} to {high:.2f}" for low, high in zip(shown.score_low, shown.score_high, strict=True)
+        ],
         "Herding": list(map(Signed, shown.herding_adjustment)),
     }
     if not any(columns["Title"]):
         del columns["Title"]
+    if not items.herding_adjustment.any():
+        del columns["Herding"]
     print_table(list(columns), zip(*columns.values(), strict=True), title)
     print()
 
 
 def _findings(site: Site) -> str:
-    models = dict(zip(site.category_names, site.models, strict=True))
-    corrected = sorted((name for name in models if models[name].corrected), key=lambda name: -models[name].effect)
+    if site.scoring.model == "bayesian":
+        return "This model pulls items with few ratings towards the average, and ignores herding."
+    items, names = site.directory, site.category_names
+    rated = np.bincount(site.item_category, items.count > 0, len(names))
+    sizes = np.sqrt(np.bincount(site.item_category, items.herding_adjustment**2, len(names)) / np.maximum(rated, 1))
+    corrected = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] >= NOTICEABLE]
     if not corrected:
-        return f"The model {site.scoring.model} made no correction for herding, so scores only allow for few ratings."
-    step = site.scoring.scale.step
-    sizes = ", ".join(f"{printable(name)} {models[name].effect * step:.2f}" for name in corrected[:3])
-    where = f" in {len(corrected)} of {len(models)} categories" if len(models) > 1 else ""
-    return f"The model {site.scoring.model} corrected for herding{where}. Typical correction: {sizes}."
+        return "No clear sign of herding: scores only allow for how few ratings an item has."
+    if np.count_nonzero(rated) == 1:
+        return f"The correction for herding is typically {sizes.max():.2f}."
+    largest = ", ".join(f"{printable(names[at])} (typically {sizes[at]:.2f})" for at in corrected[:3])
+    return f"Corrected for herding in {len(corrected)} of {np.count_nonzero(rated)} categories, most in {largest}."
 
 
 def _count(number: int, noun: str) -> str:

@@ -65,7 +65,7 @@ def _read(source: Source | None, layout: Layout, files: FileSettings, scale: Sca
         with _open(source, layout, files) as table:
             cells = gather(table)
         refusals = Refusals(name, table.unit, cells.lines)
-        events = Rules(cells, refusals, scale, files.dates, table.untyped).events(layout.kind)
+        events = Rules(cells, refusals, scale, files.dates or table.dates, table.untyped).events(layout.kind)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if layout.kind in ("ratings", "choices") and table.unused and events and not cells.times["time"].count():

@@ -144,7 +144,7 @@ class Rules:
         )
 
     def _times(self) -> tuple[Ints, Bools]:
-        return finish_times(self.cells.times, self.cells["day"].texts(), self.dates, self.untyped, self.refusals)
+        return finish_times(self.cells.times, self.cells["day"].texts(), self.dates, self.refusals)
 
     def _ordered_times(self) -> Ints:
         """Rows without a time follow the file's latest, a microsecond apart, as if they had just arrived."""

@@ -4,6 +4,7 @@ import gzip
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
@@ -21,8 +22,9 @@ from herdless.streamer.files.terminal import print_table
 __all__ = ["check_destination", "print_table", "protect", "replacing", "slices", "write_records"]
 
 SLICE = 5000
+STDOUT = ("-", "/dev/stdout")
 DESCRIPTORS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
-"""/dev/stdout may lead to a regular file, which is the shell's and must not be replaced."""
+"""/dev/fd/3 may lead to a regular file, which is the shell's and must not be replaced."""
 FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 
 _inputs: set[Path] = set()
@@ -62,8 +64,12 @@ def replacing(out: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `out` only if the block succeeds. A device or pipe is written directly."""
     check_destination(out)
     try:
+        if str(out) in STDOUT:
+            yield sys.stdout.buffer
+            sys.stdout.flush()
+            return
         if _is_stream(out):
-            with Path("/dev/stdout" if str(out) == "-" else out).open("ab") as file:
+            with out.open("ab") as file:
                 yield file
             return
         target = out.resolve()
@@ -89,7 +95,7 @@ def slices(records: Iterable[msgspec.Struct]) -> Iterator[list[msgspec.Struct]]:
 
 
 def _is_stream(out: Path) -> bool:
-    return str(out) == "-" or out.parent in DESCRIPTORS or (out.exists() and not out.is_file())
+    return str(out) in STDOUT or out.parent in DESCRIPTORS or (out.exists() and not out.is_file())
 
 
 def _csv(records: list[msgspec.Struct], header: bool) -> bytes:

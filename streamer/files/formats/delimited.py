@@ -42,7 +42,7 @@ def read_delimited(stream: io.BufferedReader, source: str, layout: Layout, encod
     if not first.strip():
         return Table([], "line")
     lines = first.split("\n", HEAD_ROWS)[:HEAD_ROWS]
-    if "\0" in lines[0]:
+    if "\0" in lines[0] or "\0\0\0" in first[:100]:
         raise InputError("this is not text in UTF-8. Save it as CSV or .xlsx, or give --encoding, such as utf-16-le")
     heads = {
         separator: find_head([_cells(line, separator) for line in lines], layout)

@@ -61,7 +61,7 @@ def _table(blocks: Iterator[Records], unit: str, layout: Layout) -> Table:
     # An optional field, such as `deleted`, may first turn up after the sample.
     found = {name: names[at] for name, at in places.items()}
     late = {name: name for name in layout.fields if name not in (*found, *found.values(), *layout.named)}
-    return Table(_batches(chain([first], blocks), found | late), unit, unused(names, places, layout))
+    return Table(_batches(chain([first], blocks), found | late), unit, unused(names, places, layout), dates="epoch")
 
 
 def _batches(blocks: Iterator[Records], keys: dict[str, str]) -> Iterator[pl.DataFrame]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from herdless.streamer.files.columns import Layout
 
-BLOCK = 16 * 2**20
+BLOCK = 4 * 2**20
 """Bytes of text in a batch."""
 BATCH_ROWS = 500_000
 HEAD_ROWS = 50
@@ -24,7 +24,9 @@ class Table:
     unused: Sequence[str] = ()
     """Names of the columns that were left out, though the user did not ask for that."""
     untyped: bool = False
-    """Whether these are the cells of a sheet, which may be padded, blank, or numbers that stand for dates."""
+    """Whether these are the cells of a sheet, which may be padded or blank."""
+    dates: str | None = None
+    """The default for `--dates`."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ def find_head(rows: Sequence[list[str]], layout: Layout) -> Head:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     known = list(map(layout.recognised, rows))
     at = known.index(max(known))
-    # One familiar word, as in a film called "Movie", does not make a header of a row far down the table.
-    if not known[at] or (known[at] == 1 and any(count >= filled[at] for count in filled[:at])):
+    # A familiar word, as in a film called "Movie", does not make a header of a row inside the table.
+    inside = any(count >= filled[at] for count in filled[:at])
+    if not known[at] or (inside and (known[at] == 1 or layout.order)):
         usual = sorted(filter(None, filled))[sum(map(bool, filled)) // 2] if any(filled) else 0
         at = next(at for at, count in enumerate(filled) if count >= min(usual, 2))
     names = [cell.strip() for cell in rows[at]]
@@ -62,4 +65,4 @@ def _is_header(cells: list[str], layout: Layout) -> bool:
     numeric = [cell for name, cell in zip(layout.order, cells, strict=False) if name in ("rating", "timestamp")]
     if any(re.search(r"\d", cell) for cell in numeric):
         return False
-    return any(numeric) or layout.recognised(cells) > 0
+    return any(numeric) or 2 * layout.recognised(cells) > sum(map(bool, layout.order))

@@ -1,0 +1,58 @@
+"""The file commands as functions. Each takes a pandas frame, a polars frame or a path."""
+
+import os
+import sys
+from typing import Any
+
+import polars as pl
+
+from herdless.frames import to_pandas, to_polars
+from herdless.keywords import settings_from
+from herdless.streamer.engine.recommending.records import Recommendations
+from herdless.streamer.engine.scoring import Score
+from herdless.streamer.errors import InputError
+from herdless.streamer.files.reading import Source, read_site
+from herdless.streamer.settings.files import FileSettings
+from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+
+__all__ = ["InputError", "recommend", "score"]
+
+
+def score(ratings: Source, **settings: Any) -> Any:
+    """One row per rated item, best first: its `score` with herding removed, a 90% interval, and the raw mean.
+
+    `settings` are the flags of `herdless score`, such as scale="0:10", model="bayesian", catalog=frame or
+    columns={"item_id": "sku"}. A pandas frame gives a pandas frame, and anything else a polars frame.
+    """
+    scoring, files = settings_from(settings, ScoringSettings, FileSettings)
+    _check_sources(ratings, files.catalog)
+    scores = to_polars(read_site(ratings, files, scoring).scores(), Score)
+    return _like(ratings, scores.sort("score", "item_id", descending=[True, False]))
+
+
+def recommend(ratings: Source | None = None, *, choices: Source | None = None, **settings: Any) -> Any:
+    """One row per user, with the lists `options` and `items`, best first. Give ratings, choices or both.
+
+    `settings` are the flags of `herdless recommend`, such as policy="popular" or list_items=5, and those of `score`.
+    """
+    recommending, scoring, files = settings_from(settings, RecommendingSettings, ScoringSettings, FileSettings)
+    main = choices if ratings is None else ratings
+    _check_sources(main, choices, files.catalog)
+    lists = to_polars(read_site(ratings, files, scoring, choices).recommendations(recommending), Recommendations)
+    return _like(main, lists.sort("user_id"))
+
+
+def _check_sources(main: Source, *optional: Source | None) -> None:
+    for source in (main, *(source for source in optional if source is not None)):
+        if not (isinstance(source, str | os.PathLike | pl.DataFrame | pl.LazyFrame) or _is_pandas(source)):
+            raise InputError(f"expected a pandas or polars data frame, or a path, not {type(source).__name__}")
+
+
+def _is_pandas(source: Source) -> bool:
+    # Whoever holds a pandas frame has imported pandas.
+    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+
+
+def _like(source: Source, frame: pl.DataFrame) -> Any:
+    return to_pandas(frame) if _is_pandas(source) else frame
