@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Ints, spans, starts_of
+from herdless.models.arrays import Ints, spans, starts_of, take_rows
 from herdless.models.herding.histories import Histories
 from herdless.models.herding.model import CategoryModel
 
@@ -19,7 +19,7 @@ MIN_ITEMS = 30
 POOL_ITEMS = 3000
 
 
-def sample_rows(counts: Ints, category: Ints) -> Ints:
+def sample_rows(counts: Ints, category: Ints, item_cost: int = ITEM_COST) -> Ints:
     """The rows that a fit should see, ascending, of items in id-hash order with these rating counts.
 
     Each category gives a prefix of its rated items. The total budget is shared out evenly, and what small categories
@@ -27,13 +27,20 @@ def sample_rows(counts: Ints, category: Ints) -> Ints:
     """
     rows = np.flatnonzero(counts > 0)
     rows = rows[np.argsort(category[rows], kind="stable")]
-    cost = np.minimum(counts[rows], MAX_HISTORY).astype(np.int64) + ITEM_COST
+    cost = np.minimum(counts[rows], MAX_HISTORY).astype(np.int64) + item_cost
     sizes = np.bincount(category[rows])
     before = starts_of(cost)
     spent = before[:-1] - np.repeat(before[starts_of(sizes)[:-1]], sizes)
     rows, cost, spent = (values[spent < CATEGORY_BUDGET] for values in (rows, cost, spent))
     order = np.lexsort((rows, spent))
     return np.sort(rows[order[np.cumsum(cost[order]) <= TOTAL_BUDGET]])
+
+
+def described(name: str, histories: Histories) -> CategoryModel:
+    """A model with nothing in it yet but what it is fitted to."""
+    return CategoryModel(
+        name=name, n_levels=histories.n_levels, items_used=len(histories), ratings_used=len(histories.levels)
+    )
 
 
 @dataclass(frozen=True)
@@ -47,19 +54,23 @@ class Groups:
 
     @classmethod
     def of(cls, histories: Histories, category: Ints) -> "Groups":
-        rows = sample_rows(histories.lengths, category)
+        rows = sample_rows(histories.lengths, category, max(ITEM_COST, histories.n_levels**2))
         histories, category = histories.take(rows).between(0, MAX_HISTORY), category[rows]
         sizes = np.bincount(category)
         own = np.flatnonzero(sizes >= MIN_ITEMS)
         order = np.argsort(category, kind="stable")[spans(starts_of(sizes)[own], sizes[own])]
-        pool = histories.take(np.arange(min(len(rows), POOL_ITEMS)))
+        pool = histories.rows(0, POOL_ITEMS)
         return cls(histories.take(order), starts_of(sizes[own]), own, pool)
 
     def __len__(self) -> int:
         return len(self.categories)
 
     def members(self, group: int) -> Histories:
-        return self.histories.take(np.arange(self.starts[group], self.starts[group + 1]))
+        return self.histories.rows(self.starts[group], self.starts[group + 1])
+
+    def select(self, groups: Ints) -> "Groups":
+        rows, starts = take_rows(self.starts, groups)
+        return Groups(self.histories.take(rows), starts, self.categories[groups], self.pool)
 
     def by_category(self, models: list[CategoryModel], pooled: CategoryModel, n_categories: int) -> list[CategoryModel]:
         own = dict(zip(self.categories.tolist(), models, strict=True))

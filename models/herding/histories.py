@@ -35,6 +35,11 @@ class Histories:
         index, starts = take_rows(self.starts, rows)
         return Histories(self.levels[index], starts, self.n_levels)
 
+    def rows(self, first: int, stop: int) -> "Histories":
+        """Consecutive items, without a copy."""
+        starts = self.starts[first : stop + 1]
+        return Histories(self.levels[starts[0] : starts[-1]], starts - starts[0], self.n_levels)
+
     def between(self, first: Ints | int, stop: Ints | int) -> "Histories":
         """Each item's ratings at positions `first` up to `stop`, as far as it has them."""
         first = np.minimum(first, self.lengths)
@@ -45,10 +50,6 @@ class Histories:
         """Each item's ratings, last first."""
         index = np.repeat(self.starts[:-1] + self.starts[1:] - 1, self.lengths) - np.arange(len(self.levels))
         return Histories(self.levels[index], self.starts, self.n_levels)
-
-    def positions(self) -> Ints:
-        """How many ratings of its item came before each rating."""
-        return spans(np.zeros(len(self), np.int64), self.lengths)
 
     def histograms(self) -> Ints:
         """Counts, (items, levels)."""
@@ -62,8 +63,7 @@ class Histories:
         """Runs of whole items, each with its first row, small enough for temporaries to stay in the cache."""
         cuts = np.searchsorted(self.starts, np.arange(SLICE_RATINGS, len(self.levels), SLICE_RATINGS))
         for first, stop in pairwise([0, *sorted(set(cuts.tolist()) - {len(self)}), len(self)]):
-            starts = self.starts[first : stop + 1]
-            yield first, Histories(self.levels[starts[0] : starts[-1]], starts - starts[0], self.n_levels)
+            yield first, self.rows(first, stop)
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,11 @@ def summary_width(n_levels: int) -> int:
     return 2 * n_levels
 
 
+def ranks(lengths: Ints) -> Ints:
+    """How many entries of its row come before each entry of ragged rows with these lengths."""
+    return spans(np.zeros(len(lengths), np.int64), lengths)
+
+
 def sum_rows(values: Floats, starts: Ints) -> Floats:
     """Sum the last axis within each ragged row. An empty row sums to 0."""
     filled = starts[1:] > starts[:-1]
@@ -101,6 +106,10 @@ def sum_rows(values: Floats, starts: Ints) -> Floats:
     sums = np.zeros((*values.shape[:-1], len(filled)), values.dtype)
     sums[..., filled] = np.add.reduceat(values, starts[:-1][filled], axis=-1)
     return sums
+
+
+def mean_rows(values: Floats, starts: Ints) -> Floats:
+    return sum_rows(values, starts) / np.diff(starts)
 
 
 def sums_before(values: Floats, starts: Ints) -> Floats:
@@ -131,12 +140,12 @@ def summarise(histories: Histories) -> Summaries:
 def _fill(blocks: Floats, starts: Ints, histories: Histories, harmonic: Floats) -> None:
     """A rating is 1/j of the history seen after j ratings, so its share of a block is a difference of harmonic sums."""
     n_levels, n_blocks, per_item = histories.n_levels, len(blocks), np.diff(starts)
-    rank = spans(np.zeros(len(histories), np.int64), per_item)
+    rank = ranks(per_item)
     first, stop = (1 << rank) >> 1, np.minimum(1 << rank, np.repeat(histories.lengths, per_item))
     cell = np.repeat(np.arange(n_blocks), stop - first)
     cell += histories.levels.astype(np.int64) * n_blocks
     counts = np.bincount(cell, minlength=n_levels * n_blocks).reshape(n_levels, n_blocks).astype(np.float64)
-    spent = np.bincount(cell, harmonic[histories.positions()], n_levels * n_blocks).reshape(n_levels, n_blocks)
+    spent = np.bincount(cell, harmonic[ranks(histories.lengths)], n_levels * n_blocks).reshape(n_levels, n_blocks)
     earlier = sums_before(counts, starts) * (harmonic[stop - 1] - harmonic[np.maximum(first - 1, 0)])
     blocks[:, :n_levels] = counts.T
     blocks[:, n_levels:] = np.maximum(earlier + counts * harmonic[stop - 1] - spent, 0).T

@@ -1,13 +1,13 @@
 """The terms of Eq. 1 other than μ, for a batch of items whose models differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from herdless.models.arrays import Floats, Ints
-from herdless.models.herding.histories import Summaries, sum_rows, sums_before
+from herdless.models.herding.histories import Summaries, ranks, sum_rows, sums_before
 from herdless.models.herding.model import KNOTS, CategoryModel
 
 
@@ -26,13 +26,6 @@ def per_item(models: Sequence[CategoryModel], which: Ints, field: str, *shape: i
     return stacked(models, field, *shape).take(which, axis=-1)
 
 
-def between_knots(positions: Floats) -> tuple[Ints, Floats]:
-    """The knot at or before each position (counted from 1), and the weight of the one after."""
-    place = np.log2(np.clip(positions, 1, KNOTS[-1]))
-    knot = np.minimum(place.astype(np.int64), len(KNOTS) - 2)
-    return knot, place - knot
-
-
 @dataclass(frozen=True)
 class Blocks:
     """Summaries laid out for computing: `counts` and the mean history `seen` are (levels, blocks)."""
@@ -40,21 +33,32 @@ class Blocks:
     counts: Floats
     seen: Floats
     sizes: Floats
+    positions: Floats
+    """The middle position of each block, counted from 1."""
     starts: Ints
 
     @classmethod
     def of(cls, summaries: Summaries) -> "Blocks":
         counts, seen = np.split(np.ascontiguousarray(summaries.blocks.T, np.float64), 2)
-        return cls(counts, seen / np.maximum(seen.sum(axis=0), 1e-9), counts.sum(axis=0), summaries.starts)
+        sizes = counts.sum(axis=0)
+        positions = sums_before(sizes, summaries.starts) + (sizes + 1) / 2
+        return cls(counts, seen / np.maximum(seen.sum(axis=0), 1e-9), sizes, positions, summaries.starts)
 
     @cached_property
     def per_item(self) -> Ints:
         return np.diff(self.starts)
 
     @cached_property
-    def positions(self) -> Floats:
-        """The middle position of each block, counted from 1."""
-        return sums_before(self.sizes, self.starts) + (self.sizes + 1) / 2
+    def ranks(self) -> Ints:
+        return ranks(self.per_item)
+
+    def average(self, values: Floats) -> Floats:
+        """From (..., blocks) to the mean over each item's ratings, (..., items)."""
+        return self.total(values * self.sizes) / np.maximum(self.total(self.sizes), 1e-9)
+
+    def weighted(self, weights: Floats) -> "Blocks":
+        """With each block's ratings counting for this much."""
+        return replace(self, counts=self.counts * weights, sizes=self.sizes * weights)
 
     def spread(self, values: Floats) -> Floats:
         """From (..., items) to (..., blocks)."""
@@ -74,17 +78,33 @@ class Influence:
         self.theta = per_item(models, which, "theta", n_levels, n_levels)
         self.reference = per_item(models, which, "reference", n_levels)
         self._f = stacked(models, "f", len(KNOTS)).T.ravel()
+        self._overdispersion = np.maximum(stacked(models, "overdispersion", len(KNOTS)).T.ravel(), 1)
         self._trend = stacked(models, "trend", len(KNOTS), n_levels).transpose(1, 2, 0).reshape(n_levels, -1)
 
-    def curves(self, positions: Floats, which: Ints) -> tuple[Floats, Floats]:
-        """f, and the trend per level, of models `which` at these positions."""
-        knot, weight = between_knots(positions)
-        knot = knot + which * len(KNOTS)
-        f = self._f[knot] * (1 - weight) + self._f[knot + 1] * weight
-        return f, self._trend.take(knot, axis=1) * (1 - weight) + self._trend.take(knot + 1, axis=1) * weight
+    def f(self, positions: Floats, which: Ints) -> Floats:
+        """Of models `which` at these positions."""
+        return _at_positions(self._f, positions, which)
 
-    def on_blocks(self, blocks: Blocks) -> tuple[Floats, Floats]:
-        """The trend and the herding term of each block, both (levels, blocks)."""
-        f, trend = self.curves(blocks.positions, np.repeat(self.which, blocks.per_item))
+    def trend(self, positions: Floats, which: Ints) -> Floats:
+        """Likewise, (levels, positions)."""
+        return _at_positions(self._trend, positions, which)
+
+    def overdispersion(self, lengths: Floats, which: Ints) -> Floats:
+        """Likewise, of runs of these lengths."""
+        return _at_positions(self._overdispersion, lengths, which)
+
+    def on_blocks(self, blocks: Blocks) -> tuple[Floats, Floats, Floats]:
+        """Each block's f, and its trend and herding term, both (levels, blocks)."""
+        which = np.repeat(self.which, blocks.per_item)
+        f, trend = self.f(blocks.positions, which), self.trend(blocks.positions, which)
         shown = f * (blocks.seen - blocks.spread(self.reference))
-        return trend, np.stack([np.einsum("jb,jb->b", blocks.spread(row), shown) for row in self.theta])
+        return f, trend, np.stack([np.einsum("jb,jb->b", blocks.spread(row), shown) for row in self.theta])
+
+
+def _at_positions(curves: Floats, positions: Floats, which: Ints) -> Floats:
+    """The last axis of `curves` holds each model's values at the knots, end to end."""
+    place = np.log2(np.clip(positions, 1, KNOTS[-1]))
+    knot = np.minimum(place.astype(np.int64), len(KNOTS) - 2)
+    knot, weight = knot + which * len(KNOTS), place - knot
+    values: Floats = curves.take(knot, axis=-1) * (1 - weight) + curves.take(knot + 1, axis=-1) * weight
+    return values

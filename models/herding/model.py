@@ -2,6 +2,8 @@
 
 import msgspec
 
+from herdless.models.arrays import Floats
+
 Vector = tuple[float, ...]
 Matrix = tuple[Vector, ...]
 
@@ -38,11 +40,11 @@ class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
     """The history that sways nobody."""
     conformity: float = 0.0
     """From 0, if a history pushes every rater alike, to 1, if it only pulls raters who disagree with it."""
-    recency: float = 0.0
-    """Forecasts weigh rating i of n by (i / n) to this power, which is above 0 where quality drifts."""
+    overdispersion: Vector = ()
+    """Per knot: the variance of the mean of that many ratings in a row over that by chance. Above 1, quality drifts."""
 
     evidence: float = 0.0
-    """Of herding, in standard errors. The paper's estimators have no test, and leave it at 0."""
+    """Of herding, in standard errors; negative if raters go against the history. Only `heard` tests for it."""
     corrected: bool = False
     """Whether scores get a herding correction."""
     effect: float = 0.0
@@ -52,3 +54,12 @@ class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
     growth_a: float | None = None
     """With `growth_b`, the least-squares fit f(n) ≈ a exp(b n) - 1 of section 5.3."""
     growth_b: float | None = None
+
+
+def vector(values: Floats) -> Vector:
+    """Rounded, so that stored models are short."""
+    return tuple(values.round(7).tolist())
+
+
+def matrix(values: Floats) -> Matrix:
+    return tuple(map(vector, values))

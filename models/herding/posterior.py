@@ -9,6 +9,8 @@ from herdless.models.herding.beliefs import Beliefs, softmax, times
 from herdless.models.herding.influence import Blocks
 
 MAX_STEP = 2.0
+BATCH_CELLS = 100_000
+"""Items in a batch times levels squared: this keeps a batch's matrices in the processor's cache."""
 
 
 def invert(matrices: Floats) -> Floats:
@@ -16,13 +18,17 @@ def invert(matrices: Floats) -> Floats:
 
     Gauss-Jordan across the batch is several times faster than a LAPACK call per matrix.
     """
-    for pivot in range(len(matrices)):
-        column = matrices[:, pivot].copy()
-        matrices[:, pivot] = 0
-        matrices[pivot, pivot] = 1
-        row = matrices[pivot] / column[pivot]
-        matrices -= column[:, None] * row
-        matrices[pivot] = row
+    batch = BATCH_CELLS // len(matrices) ** 2
+    for first in range(0, matrices.shape[-1], batch):
+        part = np.ascontiguousarray(matrices[..., first : first + batch])
+        for pivot in range(len(part)):
+            column = part[:, pivot].copy()
+            part[:, pivot] = 0
+            part[pivot, pivot] = 1
+            row = part[pivot] / column[pivot]
+            part -= column[:, None] * row
+            part[pivot] = row
+        matrices[..., first : first + batch] = part
     return matrices
 
 

@@ -38,8 +38,8 @@ def default_prior(n_levels: int) -> Priors:
 
 def fit_priors(
     likelihood: Likelihood, starts: Ints, parent: Priors, rounds: int, start: Priors | None = None
-) -> tuple[Priors, Floats]:
-    """One prior per group of consecutive items, shrunk toward `parent`; and the items' modes.
+) -> Priors:
+    """One prior per group of consecutive items, shrunk toward `parent`.
 
     The mean takes a Newton step. The covariance takes the minorise-maximise step for variance components, Σ' A Σ' = S,
     which unlike EM stays quick when most items have a rating or two.
@@ -58,8 +58,7 @@ def fit_priors(
         shift = (priors.covariance @ np.linalg.solve(learnt, pull))[:, :, 0]
         shift /= np.maximum(np.abs(shift).max(axis=1, keepdims=True), 1)
         priors = Priors(priors.mean + shift, _without_level(_solve_riccati(inverse @ learnt @ inverse, scatter)))
-    assert mode is not None
-    return priors, mode
+    return priors
 
 
 def _solve_riccati(middle: Floats, target: Floats) -> Floats:

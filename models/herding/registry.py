@@ -11,14 +11,13 @@ from herdless.models.herding.beliefs import Beliefs, Scores
 from herdless.models.herding.estimators.bayesian import BayesianAverage
 from herdless.models.herding.estimators.heard import Heard
 from herdless.models.herding.estimators.img import Independent
+from herdless.models.herding.estimators.paper import AsPublished
 from herdless.models.herding.groups import MAX_HISTORY, Groups, sample_rows
 from herdless.models.herding.histories import Histories, Summaries
 from herdless.models.herding.model import CategoryModel
+from herdless.models.herding.posterior import BATCH_CELLS
 
 __all__ = ["MAX_HISTORY", "MODELS", "Estimator", "Scores", "batches", "default_model", "fit", "sample_rows", "score"]
-
-BATCH_CELLS = 100_000
-"""Items in a batch times levels squared: this keeps a batch's matrices in the processor's cache."""
 
 
 class Estimator(Protocol):
@@ -38,6 +37,8 @@ class Estimator(Protocol):
 
 MODELS: dict[str, Estimator] = {
     "heard": Heard(),
+    "heard-paper": AsPublished(constant=False),
+    "heard-constant": AsPublished(constant=True),
     "img": Independent(),
     "bayesian": BayesianAverage(),
 }

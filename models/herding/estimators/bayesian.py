@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import structs
 
 from herdless.models.arrays import Floats, Ints
 from herdless.models.herding.beliefs import Beliefs, Scores, diagonal, scores_of, softmax, variance_of_mean
-from herdless.models.herding.groups import MIN_ITEMS, Groups
+from herdless.models.herding.groups import MIN_ITEMS, Groups, described
 from herdless.models.herding.histories import Histories, Summaries
 from herdless.models.herding.influence import per_item
-from herdless.models.herding.model import CategoryModel
+from herdless.models.herding.model import CategoryModel, vector
 
 
 class BayesianAverage:
@@ -33,13 +34,7 @@ class BayesianAverage:
     def _fit(self, name: str, histories: Histories) -> CategoryModel:
         if len(histories) < MIN_ITEMS:
             return self.default(name, histories.n_levels)
-        return CategoryModel(
-            name=name,
-            n_levels=histories.n_levels,
-            items_used=len(histories),
-            ratings_used=len(histories.levels),
-            pseudo_counts=tuple(fit_dirichlet(histories.histograms()).tolist()),
-        )
+        return structs.replace(described(name, histories), pseudo_counts=vector(fit_dirichlet(histories.histograms())))
 
 
 def fit_dirichlet(histograms: Ints) -> Floats:

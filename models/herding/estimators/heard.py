@@ -1,53 +1,142 @@
-"""The default model."""
+"""The default model: Eq. 1 under a fitted prior on μ, with herding only where the arrow of time shows it."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import structs
 
-from herdless.models.arrays import Ints
-from herdless.models.herding.beliefs import Beliefs, Scores, scores_of, softmax, variance_of_mean
-from herdless.models.herding.groups import Groups
-from herdless.models.herding.histories import Histories, Summaries
-from herdless.models.herding.influence import per_item, stacked
-from herdless.models.herding.model import CategoryModel
-from herdless.models.herding.posterior import Likelihood, find_posterior
+from herdless.models.arrays import Floats, Ints, owners
+from herdless.models.herding.arrow import F_KNOTS, Arrow, F, curves, interpolation, ordinal_basis
+from herdless.models.herding.beliefs import Beliefs, Scores, mean_level, scores_of, softmax, variance_of_mean
+from herdless.models.herding.dynamics import Estimate, fit_herding, fit_inflation, fit_trends
+from herdless.models.herding.groups import Groups, described
+from herdless.models.herding.growth import with_growth
+from herdless.models.herding.histories import Histories, Summaries, mean_rows
+from herdless.models.herding.influence import Blocks, Influence, per_item
+from herdless.models.herding.intrinsic import Unherded, believe, fit_conformity
+from herdless.models.herding.model import KNOTS, CategoryModel, matrix, vector
+from herdless.models.herding.posterior import Likelihood
 from herdless.models.herding.prior import Priors, default_prior, fit_priors
 
 
 class Heard:
     def default(self, name: str, n_levels: int) -> CategoryModel:
-        return _model(name, default_prior(n_levels), 0, 0, 0)
+        return _with_prior(CategoryModel(name=name, n_levels=n_levels), default_prior(n_levels), 0)
 
     def fit(self, name: str, groups: Groups, penalty: float) -> tuple[list[CategoryModel], CategoryModel]:
         pool = groups.pool
-        pooled, _ = fit_priors(_plain(pool), np.array([0, len(pool)]), default_prior(pool.n_levels), 12)
-        own, _ = fit_priors(_plain(groups.histories), groups.starts, pooled.take(np.zeros(len(groups), int)), 8)
-        items, ratings = np.diff(groups.starts).tolist(), np.diff(groups.histories.starts[groups.starts]).tolist()
-        models = [_model(name, own, group, items[group], ratings[group]) for group in range(len(groups))]
-        return models, _model(name, pooled, 0, len(pool), len(pool.levels))
+        parent = fit_priors(_unshifted(pool), np.array([0, len(pool)]), default_prior(pool.n_levels), 12)
+        return _fit_groups(name, groups, parent) if len(groups) else [], _with_prior(described(name, pool), parent, 0)
 
     def believe(self, models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Beliefs:
-        n_levels = summaries.n_levels
-        precision = np.linalg.inv(stacked(models, "prior_covariance", n_levels, n_levels).T).T.take(which, axis=-1)
-        mean = per_item(models, which, "prior_mean", n_levels)
-        return find_posterior(Likelihood(summaries.histograms().T), mean, precision).moments()[1]
+        """Where quality drifts, a rating from n ratings ago is discounted by the overdispersion over n."""
+        blocks, influence = Blocks.of(summaries), Influence(models, which)
+        age = blocks.spread(blocks.total(blocks.sizes)) + 1 - blocks.positions
+        weights = 1 / influence.overdispersion(age, np.repeat(which, blocks.per_item))
+        return Unherded(models, which, blocks, weights).beliefs
 
     def score(self, models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Scores:
-        beliefs = self.believe(models, which, summaries)
+        if models[0].corrected:
+            return _corrected_scores(models, which, Blocks.of(summaries))
+        beliefs = believe(models, which, Likelihood(summaries.histograms().T))
         distribution = softmax(beliefs.logits)
         return scores_of(distribution, variance_of_mean(distribution, beliefs.covariance))
 
 
-def _plain(histories: Histories) -> Likelihood:
+def _corrected_scores(models: Sequence[CategoryModel], which: Ints, blocks: Blocks) -> Scores:
+    items = Unherded(models, which, blocks)
+    distribution, variance = items.intrinsic(per_item(models, which, "conformity"))
+    herding = mean_level(distribution) - items.as_rated()
+    herding[blocks.per_item == 0] = 0
+    return scores_of(distribution, variance + (per_item(models, which, "relative_error") * herding) ** 2, herding)
+
+
+def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel]:
+    """Every group's prior and trend; then, for those with evidence of herding, the full model in their place."""
+    counts = _unshifted(groups.histories)
+    priors = fit_priors(counts, groups.starts, parent, 8, parent.take(np.zeros(len(groups), np.int64)))
+    typical = mean_rows(counts.counts / counts.sizes, groups.starts).T
+    basis = ordinal_basis(np.average(typical, axis=0, weights=np.diff(groups.starts)))
+    arrow = Arrow(groups.histories, groups.starts, basis, typical, priors)
+    parameters, evidence, herded = fit_trends(arrow, priors)
+    # These priors describe whole histories, so a trend must average 0 over the positions of the items.
+    trends = basis.T @ curves(parameters, KNOTS)[0]
+    trends -= trends @ _knot_shares(arrow.blocks, groups.starts)[:, :, None]
+    models = [
+        structs.replace(
+            _with_prior(described(name, groups.members(group)), priors, group),
+            trend=matrix(trends[group].T),
+            overdispersion=vector(arrow.overdispersion[group]),
+            evidence=round(float(evidence[group]), 2),
+        )
+        for group in range(len(groups))
+    ]
+    chosen = np.flatnonzero(herded)
+    if not len(chosen):
+        return models
+    if not herded.all():
+        groups, priors = groups.select(chosen), priors.take(chosen)
+        arrow = Arrow(groups.histories, groups.starts, basis, typical[chosen], priors)
+    estimate, priors = fit_herding(arrow, parameters[chosen], np.sign(evidence[chosen]), priors, parent)
+    corrected = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
+    for group, model in zip(chosen, _with_effect(corrected, arrow, estimate), strict=True):
+        models[group] = model
+    return models
+
+
+def _with_herding(models: list[CategoryModel], arrow: Arrow, estimate: Estimate, priors: Priors) -> list[CategoryModel]:
+    """Moving the reference from the typical history toward a flat one leaves the logits as they were fitted. It only
+    moves a part of the trend into the herding term."""
+    (trend, f, mixing), basis = curves(estimate.parameters, KNOTS), arrow.basis
+    lean = arrow.typical - 1 / basis.shape[1]
+    push = mixing @ (lean @ basis.T)[:, :, None]
+    inflation = fit_inflation(estimate, push[:, 0, 0])
+    return [
+        structs.replace(
+            _with_prior(model, priors, group),
+            corrected=True,
+            theta=matrix(basis.T @ mixing[group] @ basis),
+            f=vector(f[group]),
+            trend=matrix((trend[group] - inflation[group] * push[group] * f[group]).T @ basis),
+            reference=vector(arrow.typical[group] - inflation[group] * lean[group]),
+        )
+        for group, model in enumerate(models)
+    ]
+
+
+def _with_effect(models: list[CategoryModel], arrow: Arrow, estimate: Estimate) -> list[CategoryModel]:
+    """Add the conformity, the size of the correction, and its error, which comes from those of f and the conformity."""
+    blocks, starts, which = arrow.blocks, arrow.starts, owners(arrow.starts)
+    conformity, doubt = fit_conformity(models, starts, blocks)
+    items = Unherded(models, which, blocks)
+    mean, other = (mean_level(items.intrinsic(value[which])[0]) for value in (conformity, conformity + doubt))
+    effect, unsure = np.sqrt(mean_rows(np.array([mean - items.as_rated(), mean - other]) ** 2, starts))
+    shares = _knot_shares(blocks, starts) @ interpolation(F_KNOTS, KNOTS).T
+    f_error = np.sqrt(np.einsum("gj,gjk,gk->g", shares, estimate.covariance[:, F, F], shares))
+    f_size = (shares * np.abs(estimate.parameters[:, F])).sum(axis=1)
+    error = np.minimum(np.hypot(f_error / (f_size + 1e-9), unsure / (effect + 1e-9)), 1)
+    longest = np.maximum.reduceat(blocks.total(blocks.sizes), starts[:-1])
+    return [
+        structs.replace(
+            with_growth(model, int(longest[group])),
+            conformity=round(float(conformity[group]), 4),
+            effect=round(float(effect[group]), 4),
+            relative_error=round(float(error[group]), 4),
+        )
+        for group, model in enumerate(models)
+    ]
+
+
+def _knot_shares(blocks: Blocks, starts: Ints) -> Floats:
+    """(groups, knots): the weight of each knot in a curve's mean over an item's positions, averaged over items."""
+    return mean_rows(blocks.average(interpolation(KNOTS, blocks.positions)), starts).T
+
+
+def _unshifted(histories: Histories) -> Likelihood:
     return Likelihood(np.ascontiguousarray(histories.histograms().T, np.float64))
 
 
-def _model(name: str, priors: Priors, group: int, items: int, ratings: int) -> CategoryModel:
-    return CategoryModel(
-        name=name,
-        n_levels=priors.mean.shape[1],
-        items_used=items,
-        ratings_used=ratings,
-        prior_mean=tuple(priors.mean[group].tolist()),
-        prior_covariance=tuple(map(tuple, priors.covariance[group].tolist())),
+def _with_prior(model: CategoryModel, priors: Priors, group: int) -> CategoryModel:
+    return structs.replace(
+        model, prior_mean=vector(priors.mean[group]), prior_covariance=matrix(priors.covariance[group])
     )

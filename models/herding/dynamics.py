@@ -1,0 +1,138 @@
+"""Fit groups' trends, test each for herding, and fit f and θ where the test finds it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless.models.arrays import Bools, Floats
+from herdless.models.herding.arrow import F_KNOTS, MIXING, N_PARAMETERS, TILT, TREND, TREND_KNOTS, Arrow, F
+from herdless.models.herding.beliefs import softmax
+from herdless.models.herding.prior import Priors, fit_priors
+
+EVIDENCE_ALONE = 3.5
+"""Standard errors that a category needs on its own."""
+EVIDENCE_OF_SITE = 4.5
+EVIDENCE_WITH_SITE = 1.5
+"""What it needs where all categories together reach EVIDENCE_OF_SITE."""
+CONTRARY_DISCOUNT = 0.5
+"""Evidence that raters go against the history counts for this much. Drift in calendar time looks like that, because an
+item's first ratings usually lie furthest apart."""
+SHAPES = np.array([[1, 1, 1, 1, 1, 1], [0.1, 0.5, 1, 1, 1, 1], [0, 0, 0.1, 0.4, 1, 1]])
+"""The forms of f that the test tries, at F_KNOTS: constant, saturating and growing."""
+OWN_SHARE = 0.25
+"""The prior variance of a category's parameters around the site's, as a share of the site's around 0."""
+
+
+def _site_covariance() -> Floats:
+    """The prior on parameters: random walks in log i. The first rating, which has no history, may stand apart."""
+    walk = np.tri(len(TREND_KNOTS), len(F_KNOTS), -1) * [0.4, *[0.15] * (len(F_KNOTS) - 1)]
+    walk -= walk[TREND_KNOTS.index(8)]
+    rank = np.arange(len(F_KNOTS))
+    covariance = 1e-5 * np.eye(N_PARAMETERS)
+    covariance[TREND, TREND] += np.kron(np.eye(2), walk @ walk.T)
+    covariance[F, F] += 0.3**2 + 0.15**2 * np.minimum.outer(rank, rank)
+    covariance[MIXING, MIXING] += 0.1**2 * np.eye(3)
+    return covariance
+
+
+SITE_COVARIANCE = _site_covariance()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Groups' parameters (groups, parameters), and their covariance."""
+
+    parameters: Floats
+    covariance: Floats
+
+
+def pooled_step(parameters: Floats, slope: Floats, curvature: Floats, free: slice) -> Estimate:
+    """A Newton step on the `free` parameters, under a prior that draws each group toward the site's common value."""
+    site = np.linalg.inv(SITE_COVARIANCE[free, free])
+    own, curvature = site / OWN_SHARE, curvature[:, free, free]
+    covariance = np.linalg.inv(curvature + own)
+    alone = covariance @ (curvature @ parameters[:, free, None] + slope[:, free, None])
+    common_covariance = np.linalg.inv(site + (own - own @ covariance @ own).sum(axis=0))
+    pull = covariance @ own
+    stepped = parameters.copy()
+    stepped[:, free] = (alone + pull @ common_covariance @ own @ alone.sum(axis=0))[:, :, 0]
+    return Estimate(stepped, covariance + pull @ common_covariance @ pull.mT)
+
+
+def fit_trends(arrow: Arrow, priors: Priors) -> tuple[Floats, Floats, Bools]:
+    """Each group's parameters without herding, its evidence of herding in standard errors, and whether that suffices."""
+    parameters = np.zeros((len(priors.mean), N_PARAMETERS))
+    for _ in range(3):
+        slope, curvature = arrow.slope_and_curvature(parameters, priors)
+        last, parameters = parameters, pooled_step(parameters, slope, curvature, TREND).parameters
+    slope = slope - (curvature @ (parameters - last)[:, :, None])[:, :, 0]
+    return parameters, *_score_test(slope, curvature)
+
+
+def _score_test(slope: Floats, curvature: Floats) -> tuple[Floats, Bools]:
+    """Rao's test of f = 0 along each of SHAPES, less what a change of trend could explain."""
+    loose = curvature[:, TREND, TREND] + np.linalg.inv(SITE_COVARIANCE[TREND, TREND])
+    explained = curvature[:, F, TREND] @ np.linalg.inv(loose)
+    scores = (slope[:, F] - (explained @ slope[:, TREND, None])[:, :, 0]) @ SHAPES.T
+    variances = np.einsum("sj,gjk,sk->gs", SHAPES, curvature[:, F, F] - explained @ curvature[:, TREND, F], SHAPES) + 1
+    own, site = scores / np.sqrt(variances), scores.sum(axis=0) / np.sqrt(variances.sum(axis=0))
+    evidence, best = own[np.arange(len(own)), _weight(own).argmax(axis=1)], _weight(site).argmax()
+    # A category with much data and a far weaker effect than the site's does not borrow the site's evidence.
+    expected = abs(site[best]) * np.sqrt(variances[:, best] / variances[:, best].sum())
+    agrees = own[:, best] * np.sign(site[best]) >= np.maximum(EVIDENCE_WITH_SITE, expected / 2)
+    borrowed = agrees & (_weight(site)[best] >= EVIDENCE_OF_SITE)
+    return evidence, (_weight(evidence) >= EVIDENCE_ALONE) | (borrowed & (evidence * site[best] > 0))
+
+
+def _weight(evidence: Floats) -> Floats:
+    return np.maximum(evidence, -CONTRARY_DISCOUNT * evidence)
+
+
+def _one_sided_step(parameters: Floats, slope: Floats, curvature: Floats, signs: Floats) -> Estimate:
+    """A step that holds f at 0 wherever it would take the other sign than its group's."""
+    free, held = pooled_step(parameters, slope, curvature, slice(None)), np.zeros_like(parameters)
+    stepped = free.parameters
+    while (wrong := (signs[:, None] * stepped[:, F] < 0) & (held[:, F] == 0)).any():
+        held[:, F][wrong] = 1e9
+        stiff = curvature + held[:, None] * np.eye(N_PARAMETERS)
+        stepped = pooled_step(parameters, slope - held * parameters, stiff, slice(None)).parameters
+    return Estimate(stepped * (held == 0), free.covariance)
+
+
+def fit_herding(
+    arrow: Arrow, parameters: Floats, signs: Floats, priors: Priors, parent: Priors
+) -> tuple[Estimate, Priors]:
+    """All parameters, starting from these, in turn with the prior on μ.
+
+    f keeps the sign that the test found. Raters who follow a short history and defy a long one are less likely than
+    some other change over time.
+    """
+    for number in range(10):
+        estimate = _one_sided_step(parameters, *arrow.slope_and_curvature(parameters, priors), signs)
+        step = estimate.parameters - parameters
+        # Under strong drift the curvature is understated, and full steps would swing to and fro.
+        reach = np.minimum(0.5 / (np.abs(step).max(axis=1, keepdims=True) + 1e-12), 1 if number < 2 else 0.7)
+        parameters = parameters + reach * step
+        priors = fit_priors(arrow.likelihood(parameters), arrow.starts, parent, 2, priors)
+        if (step**2 < 0.1 * np.einsum("gpp->gp", estimate.covariance)).all():
+            break
+    return Estimate(parameters, estimate.covariance), priors
+
+
+def fit_inflation(estimate: Estimate, push: Floats) -> Floats:
+    """The probability, per group, that its trend holds the rise that Eq. 1 itself predicts.
+
+    If a flat history is the one that sways nobody, the typical one adds f(i) times `push` to every item's tilt. Any
+    other trend may have any cause, so it is not put down to herding.
+    """
+    rise = np.insert(estimate.parameters[:, F], 0, 0, axis=1) * push[:, None]
+    # The trend's level is arbitrary, and f's shape is known only roughly.
+    weighted = np.linalg.solve(estimate.covariance[:, TILT, TILT] + 1 + 0.03**2 * np.eye(TILT.stop), rise[:, :, None])
+    support = (weighted[:, :, 0] * (estimate.parameters[:, TILT] - rise / 2)).sum(axis=1)
+    return weigh_with_others(np.array([np.zeros_like(support), support]), np.array([[0.8], [0.2]]))[1]
+
+
+def weigh_with_others(fit: Floats, prior: Floats | float = 1.0) -> Floats:
+    """From log-likelihoods (choices, groups) to probabilities. What the other groups show is held, but loosely."""
+    others = fit.sum(axis=1, keepdims=True) - fit
+    return softmax(fit + np.log(softmax(others + np.log(prior)) + 0.002))

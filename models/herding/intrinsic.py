@@ -1,0 +1,82 @@
+"""From μ to the score: how an item would have been rated had its history swayed nobody.
+
+Ratings after the first show how far a history moves the next rater, but not from where. A history may push everybody
+alike, so that only a typical one is harmless; or it may pull raters toward itself, so that one which agrees with them
+is harmless, and the push model would shrink every item's distance from the typical. `conformity` mixes the two. It is
+measured on items' first ratings, the only ones given without a history.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from herdless.models.arrays import Floats, Ints
+from herdless.models.herding.beliefs import Beliefs, deviations, mean_level, softmax, times, variance_of_mean
+from herdless.models.herding.dynamics import weigh_with_others
+from herdless.models.herding.histories import mean_rows, sum_rows
+from herdless.models.herding.influence import Blocks, Influence, per_item, stacked
+from herdless.models.herding.model import CategoryModel
+from herdless.models.herding.posterior import Likelihood, find_posterior
+
+MAX_FEEDBACK = 0.7
+"""Caps the share of a change in the shown mean that the next rating repeats, which must stay below 1."""
+
+
+def believe(models: Sequence[CategoryModel], which: Ints, likelihood: Likelihood) -> Beliefs:
+    """The posterior under each item's prior."""
+    n_levels = models[0].n_levels
+    precision = np.linalg.inv(stacked(models, "prior_covariance", n_levels, n_levels).T).T.take(which, axis=-1)
+    return find_posterior(likelihood, per_item(models, which, "prior_mean", n_levels), precision).moments()[1]
+
+
+class Unherded:
+    """Items under models with herding. Rating weights below 1 in `weights`, per block, discount their evidence."""
+
+    def __init__(
+        self, models: Sequence[CategoryModel], which: Ints, blocks: Blocks, weights: Floats | None = None
+    ) -> None:
+        influence = Influence(models, which)
+        f, trend, herding = influence.on_blocks(blocks)
+        used = blocks if weights is None else blocks.weighted(weights)
+        likelihood = Likelihood(used.total(used.counts), (used, trend + herding))
+        self.beliefs = believe(models, which, likelihood)
+        self._likelihood = likelihood
+        self._logits = self.beliefs.logits + blocks.average(trend)
+        self._pull, self._reference = influence.theta * blocks.average(f), influence.reference
+
+    def as_rated(self) -> Floats:
+        """The mean rating expected under the histories that raters did see."""
+        return mean_level(self._likelihood.shares(self.beliefs.logits))
+
+    def intrinsic(self, conformity: Floats | float) -> tuple[Floats, Floats]:
+        """The distribution under a harmless history, and the variance of its mean.
+
+        That history depends on the distribution itself; one Newton step from the typical history finds it.
+        """
+        typical = softmax(self._logits)
+        slope = typical * deviations(typical)
+        spread = np.maximum((slope * deviations(typical)).sum(axis=0), 1e-12)
+        feedback = conformity * (slope * times(self._pull, slope)).sum(axis=0) / spread
+        gain = 1 / (1 - np.clip(feedback, -1, MAX_FEEDBACK))
+        distribution = softmax(self._logits + conformity * gain * times(self._pull, typical - self._reference))
+        return distribution, gain**2 * variance_of_mean(distribution, self.beliefs.covariance)
+
+
+def fit_conformity(models: Sequence[CategoryModel], starts: Ints, blocks: Blocks) -> tuple[Floats, Floats]:
+    """Per group of non-empty items, the mean and deviation of the conformity at which scores from later ratings
+    predict first ratings with slope 1."""
+    sizes = np.diff(starts)
+    later = np.ones_like(blocks.sizes)
+    later[blocks.starts[:-1]] = 0
+    items = Unherded(models, np.repeat(np.arange(len(models)), sizes), blocks, later)
+    grid = np.linspace(0, 1, 11)
+    scores = np.array([mean_level(items.intrinsic(conformity)[0]) for conformity in grid])
+
+    def centred(values: Floats) -> Floats:
+        return values - np.repeat(mean_rows(values, starts), sizes, axis=-1)
+
+    moments = centred(mean_level(blocks.counts[:, blocks.starts[:-1]]) - scores) * centred(scores[0])
+    fit = -(sum_rows(moments, starts) ** 2) / (2 * sum_rows(moments[len(grid) // 2] ** 2, starts) + 1e-9)
+    weights = weigh_with_others(fit)
+    mean = grid @ weights
+    return mean, np.sqrt(np.maximum(grid**2 @ weights - mean**2, 0))
