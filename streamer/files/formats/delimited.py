@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
@@ -84,6 +83,15 @@ def _is_unicode(block: str) -> bool:
     return True
 
 
+def _end_of_paired_quotes(text: str) -> int:
+    """The last line end with an even number of quotes before it; 0 if there is none within a cell's reach."""
+    end, quotes = len(text), text.count('"')
+    while quotes % 2 and len(text) - end < MAX_QUOTED:
+        start = text.rfind("\n", 0, end - 1) + 1
+        end, quotes = start, quotes - text.count('"', start, end)
+    return 0 if quotes % 2 else end
+
+
 def _cells(line: str, separator: str) -> list[str]:
     if separator == COLONS:
         return line.split("::")
@@ -97,37 +105,44 @@ class _Parser:
     places: dict[str, int]
 
     def batches(self, blocks: Iterator[str], line: int) -> Iterator[pl.DataFrame]:
-        """Polars reads a block with one row per line. Only the slower csv module can number the lines of others."""
+        """Polars reads well-formed blocks. It gives up on a stray quote, and then the csv module goes row by row."""
         rest = ""
         for block, following in pairwise(chain(blocks, [""])):
             text = rest + (block.replace("::", COLONS) if self.separator == COLONS else block)
-            frame, rest = self._one_row_per_line(text), ""
-            if frame is None:
-                frame, rest = self._row_by_row(text, more=bool(following))
+            frame, rest = self._at_once(text, bool(following)) or self._row_by_row(text, bool(following))
             yield frame.with_columns(pl.col("line") + line)
             line += text.count("\n") - rest.count("\n")
 
-    def _one_row_per_line(self, text: str) -> pl.DataFrame | None:
+    def _at_once(self, text: str, more: bool) -> tuple[pl.DataFrame, str] | None:
+        """As `_row_by_row`, or None unless the quotes are beyond doubt."""
         quoting = self.separator != COLONS and '"' in text
-        if quoting and (text.count('"') % 2 or f'{self.separator} "' in text):
+        end = _end_of_paired_quotes(text) if quoting else len(text)
+        if not end or (end < len(text) and not more):
             return None
-        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        try:
             # The line of separators in front makes room for one cell too many, and keeps leading blank lines.
             cells = pl.read_csv(
-                (self.separator * self.width + "\n" + text).encode(),
+                (self.separator * self.width + "\n" + text[:end]).encode(),
                 has_header=False,
                 infer_schema=False,
                 separator=self.separator,
                 quote_char='"' if quoting else None,
                 truncate_ragged_lines=True,
             )[1:]
-            if not quoting or len(cells) == text.count("\n"):
-                return cells.select(
-                    **{name: pl.nth(at) for name, at in self.places.items()},
-                    line=pl.int_range(pl.len()),
-                    fault=pl.when(pl.nth(self.width).str.strip_chars() != "").then(pl.lit(self._too_wide)),
-                )
-        return None
+        except pl.exceptions.ComputeError:
+            return None
+        lines = pl.int_range(len(cells), eager=True)
+        if quoting and f'{self.separator} "' in text and any(column.str.starts_with(' "').any() for column in cells):
+            return None
+        if quoting and (total := text.count("\n", 0, end)) != len(cells):
+            breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+            if self.separator == "\t" or len(cells) + breaks.sum() != total:
+                return None
+            lines += breaks.cum_sum() - breaks
+        fault = pl.when(pl.nth(self.width).str.strip_chars() != "").then(pl.lit(self._too_wide))
+        return cells.select(**{name: pl.nth(at) for name, at in self.places.items()}, line=lines, fault=fault), text[
+            end:
+        ]
 
     def _row_by_row(self, text: str, more: bool) -> tuple[pl.DataFrame, str]:
         """The rows, and the text of a last one that goes on in the next block."""

@@ -64,9 +64,12 @@ def read_frame(frame: Any, layout: Layout) -> Table:
     return Table(_numbered(fields.iter_slices(BATCH_ROWS), 0), "row", unused(names, places, layout))
 
 
-def text_column(values: list[Any]) -> pl.Series:
-    """Python values of any mixture of types, as text."""
-    if not set(map(type, values)) <= {str, type(None)}:
+def column_of(values: list[Any]) -> pl.Series:
+    """Python values of any mixture of types, as text, unless they are all floats."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {float}:
+        return pl.Series(values, dtype=pl.Float64)
+    if types - {str}:
         values = [value if value is None or type(value) is str else _text(value) for value in values]
     return pl.Series(values, dtype=pl.String)
 
@@ -85,7 +88,7 @@ def _from_pandas(column: Any) -> pl.Series:
         return pl.Series(column.to_numpy("datetime64[us]"))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    return text_column(column.astype(object).where(column.notna(), None).tolist())
+    return column_of(column.astype(object).where(column.notna(), None).tolist())
 
 
 def _fields(frame: pl.LazyFrame, places: dict[str, int]) -> pl.LazyFrame:

@@ -11,8 +11,9 @@ import msgspec
 import polars as pl
 
 from herdless.streamer.errors import InputError
+from herdless.streamer.events.schemas import SCHEMAS
 from herdless.streamer.files.columns import Layout
-from herdless.streamer.files.formats.frames import text_column
+from herdless.streamer.files.formats.frames import column_of
 from herdless.streamer.files.formats.table import BATCH_ROWS, BLOCK, Table, unused
 
 Records = Sequence[bytes | msgspec.Raw]
@@ -21,15 +22,6 @@ SAMPLE = 1000
 """Records whose keys say what the file calls each field."""
 SELDOM = ("deleted", "available", "event_id", "recommendation_id")
 """Fields that the sample may well lack. For any other, a key that `--columns` names must be in it."""
-TYPES: dict[str, Any] = {
-    "rating": float | str,
-    "timestamp": int | float | str,
-    "category": str | list[str],
-    "title": str,
-    "deleted": bool,
-    "available": bool,
-}
-"""Any other field is an id."""
 
 
 def read_json_lines(stream: io.BufferedReader, layout: Layout) -> Table:
@@ -61,15 +53,16 @@ def _table(blocks: Iterator[Records], unit: str, layout: Layout) -> Table:
     # An optional field, such as `deleted`, may first turn up after the sample.
     found = {name: names[at] for name, at in places.items()}
     late = {name: name for name in layout.fields if name not in (*found, *found.values(), *layout.named)}
-    return Table(_batches(chain([first], blocks), found | late), unit, unused(names, places, layout), dates="epoch")
+    return Table(
+        _batches(chain([first], blocks), found | late, layout.kind), unit, unused(names, places, layout), dates="epoch"
+    )
 
 
-def _batches(blocks: Iterator[Records], keys: dict[str, str]) -> Iterator[pl.DataFrame]:
+def _batches(blocks: Iterator[Records], keys: dict[str, str], kind: str) -> Iterator[pl.DataFrame]:
+    types = {field.name: field.type for field in msgspec.structs.fields(SCHEMAS[kind])}
     # Two fields may share a key, as when each item is its own category.
     slots = {key: name for name, key in reversed(keys.items())}
-    fields = [
-        (name, TYPES.get(name, str | int) | None, msgspec.field(default=None, name=key)) for key, name in slots.items()
-    ]
+    fields = [(name, types[name] | None, msgspec.field(default=None, name=key)) for key, name in slots.items()]
     row_type = msgspec.defstruct("Row", fields, gc=False)
     decode, line = msgspec.json.Decoder(row_type).decode, 1
     for block in blocks:
@@ -84,7 +77,7 @@ def _batches(blocks: Iterator[Records], keys: dict[str, str]) -> Iterator[pl.Dat
                     blank.append(line + len(rows))
                 faults[len(rows)] = str(error)
                 rows.append(row_type())
-        columns = {name: text_column(list(map(attrgetter(slots[key]), rows))) for name, key in keys.items()}
+        columns = {name: column_of(list(map(attrgetter(slots[key]), rows))) for name, key in keys.items()}
         frame = pl.DataFrame(columns).with_columns(
             line=pl.int_range(line, line + len(rows)), fault=pl.Series(faults, dtype=pl.String)
         )

@@ -166,7 +166,7 @@ def test_quotes_in_a_file_with_tabs_may_be_plain_characters(tmp_path):
 def test_any_csv_reads_back_with_true_lines_wherever_blocks_end(tmp_path, monkeypatch, caplog, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(delimited, "BLOCK", rng.choice([80, 300, 10**6]))
-    letters = "ab,;é\"'" + "\n" * (seed % 2)
+    letters = "ab,; é\"'" + "\n" * (seed % 2)
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=rng.choice(",;"), lineterminator="\n", quoting=rng.choice([0, 1]))
     writer.writerow(["review", "user_id", "item_id", "rating"])
@@ -181,6 +181,19 @@ def test_any_csv_reads_back_with_true_lines_wherever_blocks_end(tmp_path, monkey
         writer.writerow([review, user, item, 9 if number % 40 == 39 else 4])
     assert [row[:3] for row in rows(read(tmp_path, buffer.getvalue()))] == expected
     assert all(f"line {line}: rating 9 " in caplog.text for line in bad_lines)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_stray_quotes_never_cost_another_row_unannounced(tmp_path, monkeypatch, caplog, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(delimited, "BLOCK", rng.choice([80, 300, 10**6]))
+    reviews = [rng.choice(["fine", '"so, so"', '"two\nlines"']) for _ in range(200)]
+    for row in rng.sample(range(200), 4):
+        reviews[row] = rng.choice(['"never closed', 'a 12" disc', '"Great" it says'])
+    lines = "".join(f"u{row},{review},i,5\n" for row, review in enumerate(reviews))
+    users = read(tmp_path, "user,review,item,rating\n" + lines).user.tolist()
+    assert users == [f"u{row}" for row, review in enumerate(reviews) if not review.startswith(('"never', '"Great'))]
+    assert caplog.text.count("quotes do not pair up") == 200 - len(users)
 
 
 def test_a_workbook_reports_the_row_that_excel_shows(tmp_path):

@@ -10,9 +10,10 @@ from xxhash import xxh3_64_intdigest
 
 from herdless.streamer.errors import InputError
 from herdless.streamer.events.batches import KINDS, UNSTATED
-from herdless.streamer.events.times import iso_times
+from herdless.streamer.events.decoding import Decoder
+from herdless.streamer.events.times import iso_times, now
 from herdless.streamer.settings.scale import Scale
-from tests.streamer.files.samples import micros, padded, read, rows
+from tests.streamer.files.samples import HALVES, micros, padded, read, rows
 
 
 @pytest.mark.parametrize(
@@ -82,6 +83,29 @@ def test_an_export_reads_back_exactly(tmp_path, events):
     ]
     content = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
     assert [row[:4] for row in rows(read(tmp_path, content))] == events
+
+
+odd_events = st.fixed_dictionaries(
+    {
+        "user_id": ids | st.integers(),
+        "item_id": ids,
+        "timestamp": st.sampled_from([5, 1.5e9, "1e3x", "2024-03-14T10:00+01"]),
+    },
+    optional={
+        "rating": st.sampled_from([None, True, 0, 3, 4.5, 4.25, "2", "two"]),
+        "category": st.sampled_from([None, "", 7, " a||b|a", ["b", 7, " "], {}]),
+        "deleted": st.sampled_from([None, True, False, "yes"]),
+    },
+)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(odd_events, max_size=5))
+def test_a_file_and_a_stream_accept_the_same_events(tmp_path, events):
+    good = [{"user_id": "u", "item_id": "i", "rating": 5, "timestamp": 1}] * 100
+    lines = [json.dumps(event).encode() for event in good + events]
+    streamed = Decoder(HALVES).decode("ratings", lines, np.zeros(len(lines), np.int64), now())
+    assert rows(read(tmp_path, b"\n".join(lines))) == rows(streamed.events)
 
 
 def test_choices_keep_their_event_ids_and_echoes(tmp_path):
