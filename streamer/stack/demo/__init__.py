@@ -1,0 +1,1 @@
+"""What `herdless demo` sends, and what it prints."""
