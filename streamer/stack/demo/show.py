@@ -7,7 +7,7 @@ from contextlib import closing
 
 from herdless.streamer.events.batches import Events
 from herdless.streamer.service.clients import consumer, explained
-from herdless.streamer.service.sending import Sender
+from herdless.streamer.service.sending import send_events
 from herdless.streamer.settings.scale import Scale
 from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.stack.demo.ticker import Ticker
@@ -25,17 +25,13 @@ def show(
     """The lines to print, for so many seconds. `check` raises if the stack has failed."""
     end, ticker = time.monotonic() + seconds, Ticker()
     names = {connection.topic(name): name for name in ticker.topics}
-    with (
-        explained(connection),
-        closing(Sender(connection, scale)) as sender,
-        closing(consumer(connection, auto_offset_reset="earliest")) as outputs,
-    ):
+    with explained(connection), closing(consumer(connection, auto_offset_reset="earliest")) as outputs:
         outputs.subscribe(list(names))
         while time.monotonic() < end:
             step_end = min(time.monotonic() + STEP_SECONDS, end)
             check()
             for events in next(steps, []):
-                sender.send(events)
+                send_events(connection, events, scale)
             while True:
                 left = max(step_end - time.monotonic(), 0)
                 for partition, records in outputs.poll(timeout_ms=left * 1000, max_records=5000).items():
