@@ -4,21 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats
+from herdless.models.arrays import Floats
 from herdless.models.herding.arrow import F_KNOTS, MIXING, N_PARAMETERS, TILT, TREND, TREND_KNOTS, Arrow, F
 from herdless.models.herding.beliefs import softmax
-from herdless.models.herding.prior import Priors, fit_priors
+from herdless.models.herding.evidence import Evidence, weigh_evidence
+from herdless.models.herding.prior import Priors
 
-EVIDENCE_ALONE = 3.5
-"""Standard errors that a category needs on its own."""
-EVIDENCE_OF_SITE = 4.5
-EVIDENCE_WITH_SITE = 1.5
-"""What it needs where all categories together reach EVIDENCE_OF_SITE."""
-CONTRARY_DISCOUNT = 0.5
-"""Evidence that raters go against the history counts for this much. Drift in calendar time looks like that, because an
-item's first ratings usually lie furthest apart."""
-SHAPES = np.array([[1, 1, 1, 1, 1, 1], [0.1, 0.5, 1, 1, 1, 1], [0, 0, 0.1, 0.4, 1, 1]])
-"""The forms of f that the test tries, at F_KNOTS: constant, saturating and growing."""
 OWN_SHARE = 0.25
 """The prior variance of a category's parameters around the site's, as a share of the site's around 0."""
 
@@ -59,37 +50,25 @@ def pooled_step(parameters: Floats, slope: Floats, curvature: Floats, free: slic
     return Estimate(stepped, covariance + pull @ common_covariance @ pull.mT)
 
 
-def fit_trends(arrow: Arrow, priors: Priors) -> tuple[Floats, Floats, Bools]:
-    """Each group's parameters without herding, its evidence of herding in standard errors, and whether that suffices."""
+def fit_trends(arrow: Arrow, priors: Priors) -> tuple[Floats, Evidence]:
+    """Each group's parameters without herding, and the evidence that it has some."""
     parameters = np.zeros((len(priors.mean), N_PARAMETERS))
     for _ in range(3):
         slope, curvature = arrow.slope_and_curvature(parameters, priors)
         last, parameters = parameters, pooled_step(parameters, slope, curvature, TREND).parameters
     slope = slope - (curvature @ (parameters - last)[:, :, None])[:, :, 0]
-    return parameters, *_score_test(slope, curvature)
-
-
-def _score_test(slope: Floats, curvature: Floats) -> tuple[Floats, Bools]:
-    """Rao's test of f = 0 along each of SHAPES, less what a change of trend could explain."""
+    # Rao's score for f and its variance, less what a change of trend could explain.
     loose = curvature[:, TREND, TREND] + np.linalg.inv(SITE_COVARIANCE[TREND, TREND])
     explained = curvature[:, F, TREND] @ np.linalg.inv(loose)
-    scores = (slope[:, F] - (explained @ slope[:, TREND, None])[:, :, 0]) @ SHAPES.T
-    variances = np.einsum("sj,gjk,sk->gs", SHAPES, curvature[:, F, F] - explained @ curvature[:, TREND, F], SHAPES) + 1
-    own, site = scores / np.sqrt(variances), scores.sum(axis=0) / np.sqrt(variances.sum(axis=0))
-    evidence, best = own[np.arange(len(own)), _weight(own).argmax(axis=1)], _weight(site).argmax()
-    # A category with much data and a far weaker effect than the site's does not borrow the site's evidence.
-    expected = abs(site[best]) * np.sqrt(variances[:, best] / variances[:, best].sum())
-    agrees = own[:, best] * np.sign(site[best]) >= np.maximum(EVIDENCE_WITH_SITE, expected / 2)
-    borrowed = agrees & (_weight(site)[best] >= EVIDENCE_OF_SITE)
-    return evidence, (_weight(evidence) >= EVIDENCE_ALONE) | (borrowed & (evidence * site[best] > 0))
-
-
-def _weight(evidence: Floats) -> Floats:
-    return np.maximum(evidence, -CONTRARY_DISCOUNT * evidence)
+    score = slope[:, F] - (explained @ slope[:, TREND, None])[:, :, 0]
+    return parameters, weigh_evidence(score, curvature[:, F, F] - explained @ curvature[:, TREND, F])
 
 
 def _one_sided_step(parameters: Floats, slope: Floats, curvature: Floats, signs: Floats) -> Estimate:
-    """A step that holds f at 0 wherever it would take the other sign than its group's."""
+    """A step that holds f at 0 wherever it would take the other sign than the test found.
+
+    Raters who follow a short history and defy a long one are less likely than some other change over time.
+    """
     free, held = pooled_step(parameters, slope, curvature, slice(None)), np.zeros_like(parameters)
     stepped = free.parameters
     while (wrong := (signs[:, None] * stepped[:, F] < 0) & (held[:, F] == 0)).any():
@@ -99,13 +78,11 @@ def _one_sided_step(parameters: Floats, slope: Floats, curvature: Floats, signs:
     return Estimate(stepped * (held == 0), free.covariance)
 
 
-def fit_herding(
-    arrow: Arrow, parameters: Floats, signs: Floats, priors: Priors, parent: Priors
-) -> tuple[Estimate, Priors]:
-    """All parameters, starting from these, in turn with the prior on μ.
+def fit_herding(arrow: Arrow, parameters: Floats, signs: Floats, priors: Priors) -> Estimate:
+    """All parameters, starting from these.
 
-    f keeps the sign that the test found. Raters who follow a short history and defy a long one are less likely than
-    some other change over time.
+    `priors` are those without herding, and stay so. Refitted in turn with f, they narrow as f grows, and the two run
+    away together if the herding is not quite of Eq. 1's form.
     """
     for number in range(10):
         estimate = _one_sided_step(parameters, *arrow.slope_and_curvature(parameters, priors), signs)
@@ -113,10 +90,9 @@ def fit_herding(
         # Under strong drift the curvature is understated, and full steps would swing to and fro.
         reach = np.minimum(0.5 / (np.abs(step).max(axis=1, keepdims=True) + 1e-12), 1 if number < 2 else 0.7)
         parameters = parameters + reach * step
-        priors = fit_priors(arrow.likelihood(parameters), arrow.starts, parent, 2, priors)
         if (step**2 < 0.1 * np.einsum("gpp->gp", estimate.covariance)).all():
             break
-    return Estimate(parameters, estimate.covariance), priors
+    return Estimate(parameters, estimate.covariance)
 
 
 def fit_inflation(estimate: Estimate, push: Floats) -> Floats:

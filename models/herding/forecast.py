@@ -42,14 +42,23 @@ class Start:
         self.influence, self.herded = Influence(models, which), models[0].corrected
         self.counts = np.ascontiguousarray(summaries.histograms().T)
         self.sizes = self.counts.sum(axis=0)
+        self._trend_so_far = self.influence.trend((self.sizes + 1) / 2, which)
+        self._damping = 1 / self.influence.overdispersion(self.sizes, which)
+
+    def logits(self, ahead: float) -> Floats:
+        """Without herding, of the rating that comes `ahead` real ratings from now.
+
+        Where items drift each their own way, their common trend says less about one of them, so it is damped.
+        """
+        change = self.influence.trend(self.sizes + ahead, self.influence.which) - self._trend_so_far
+        return self.beliefs.logits + self._trend_so_far + self._damping * change
 
     def next_rating(self, counts: Floats, ahead: float) -> tuple[Floats, Floats]:
         """Eq. 1, and f, for the rating that comes `ahead` real ratings from now, when `counts` are on display.
 
         Injected ratings lengthen the history that f goes by. They do not age the item, so the trend ignores them.
         """
-        shown = counts.sum(axis=0)
-        logits = self.beliefs.logits + self.influence.trend(self.sizes + ahead, self.influence.which)
+        shown, logits = counts.sum(axis=0), self.logits(ahead)
         if not self.herded:
             return softmax(logits), np.zeros_like(shown)
         f = self.influence.f(shown + 1, self.influence.which)

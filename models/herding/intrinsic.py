@@ -42,6 +42,8 @@ class Unherded:
         self.beliefs = believe(models, which, likelihood)
         self._likelihood = likelihood
         self._logits = self.beliefs.logits + blocks.average(trend)
+        self.pushed = softmax(self._logits)
+        """The distribution under the model's reference history: the intrinsic one at a conformity of 0."""
         self._pull, self._reference = influence.theta * blocks.average(f), influence.reference
 
     def as_rated(self) -> Floats:
@@ -51,14 +53,14 @@ class Unherded:
     def intrinsic(self, conformity: Floats | float) -> tuple[Floats, Floats]:
         """The distribution under a harmless history, and the variance of its mean.
 
-        That history depends on the distribution itself; one Newton step from the typical history finds it.
+        That history depends on the distribution itself; one Newton step from the reference history finds it.
         """
-        typical = softmax(self._logits)
-        slope = typical * deviations(typical)
-        spread = np.maximum((slope * deviations(typical)).sum(axis=0), 1e-12)
+        away = deviations(self.pushed)
+        slope = self.pushed * away
+        spread = np.maximum((slope * away).sum(axis=0), 1e-12)
         feedback = conformity * (slope * times(self._pull, slope)).sum(axis=0) / spread
         gain = 1 / (1 - np.clip(feedback, -1, MAX_FEEDBACK))
-        distribution = softmax(self._logits + conformity * gain * times(self._pull, typical - self._reference))
+        distribution = softmax(self._logits + conformity * gain * times(self._pull, self.pushed - self._reference))
         return distribution, gain**2 * variance_of_mean(distribution, self.beliefs.covariance)
 
 

@@ -45,12 +45,14 @@ class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
 
     evidence: float = 0.0
     """Of herding, in standard errors; negative if raters go against the history. Only `heard` tests for it."""
+    site_evidence: float = 0.0
+    """The same of all categories together. Where it is strong, a category that looks like the rest is corrected too."""
     corrected: bool = False
     """Whether scores get a herding correction."""
     effect: float = 0.0
     """Root mean square of that correction over the items used, in levels."""
     relative_error: float = 0.0
-    """Standard error of the correction, as a share of it."""
+    """Standard error of the correction, as a share of what it would be at a conformity of 0."""
     growth_a: float | None = None
     """With `growth_b`, the least-squares fit f(n) ≈ a exp(b n) - 1 of section 5.3."""
     growth_b: float | None = None

@@ -31,10 +31,9 @@ def sample_growth(
     counts = np.repeat(start.counts if injected is None else start.counts + injected[:, None], len(paths), axis=1)
     influence, shown = start.influence, counts[:, 0].sum() + np.arange(steps)
     f = influence.f(shown + 1, which)
-    logits = start.beliefs.logits + influence.trend(start.sizes + 1 + np.arange(steps), which)
     below = np.tri(model.n_levels - 1, model.n_levels)
     for step in range(steps):
         history = counts / max(shown[step], 1) - influence.reference
-        cumulative = below @ softmax(logits[:, step, None] + f[step] * influence.theta[:, :, 0] @ history)
+        cumulative = below @ softmax(start.logits(step + 1) + f[step] * influence.theta[:, :, 0] @ history)
         counts[(rng.random(len(paths)) > cumulative).sum(axis=0), paths] += 1
     return counts

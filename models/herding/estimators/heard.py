@@ -46,9 +46,9 @@ class Heard:
 def _corrected_scores(models: Sequence[CategoryModel], which: Ints, blocks: Blocks) -> Scores:
     items = Unherded(models, which, blocks)
     distribution, variance = items.intrinsic(per_item(models, which, "conformity"))
-    herding = mean_level(distribution) - items.as_rated()
-    herding[blocks.per_item == 0] = 0
-    return scores_of(distribution, variance + (per_item(models, which, "relative_error") * herding) ** 2, herding)
+    as_rated, rated = items.as_rated(), blocks.per_item > 0
+    doubt = per_item(models, which, "relative_error") * (mean_level(items.pushed) - as_rated)
+    return scores_of(distribution, variance + doubt**2, np.where(rated, mean_level(distribution) - as_rated, 0))
 
 
 def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel]:
@@ -58,7 +58,7 @@ def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel
     typical = mean_rows(counts.counts / counts.sizes, groups.starts).T
     basis = ordinal_basis(np.average(typical, axis=0, weights=np.diff(groups.starts)))
     arrow = Arrow(groups.histories, groups.starts, basis, typical, priors)
-    parameters, evidence, herded = fit_trends(arrow, priors)
+    parameters, evidence = fit_trends(arrow, priors)
     # These priors describe whole histories, so a trend must average 0 over the positions of the items.
     trends = basis.T @ curves(parameters, KNOTS)[0]
     trends -= trends @ _knot_shares(arrow.blocks, groups.starts)[:, :, None]
@@ -67,17 +67,19 @@ def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel
             _with_prior(described(name, groups.members(group)), priors, group),
             trend=matrix(trends[group].T),
             overdispersion=vector(arrow.overdispersion[group]),
-            evidence=round(float(evidence[group]), 2),
+            evidence=round(float(evidence.own[group]), 2),
+            site_evidence=round(evidence.site, 2),
         )
         for group in range(len(groups))
     ]
-    chosen = np.flatnonzero(herded)
+    chosen = np.flatnonzero(evidence.signs)
     if not len(chosen):
         return models
-    if not herded.all():
+    if len(chosen) < len(groups):
         groups, priors = groups.select(chosen), priors.take(chosen)
         arrow = Arrow(groups.histories, groups.starts, basis, typical[chosen], priors)
-    estimate, priors = fit_herding(arrow, parameters[chosen], np.sign(evidence[chosen]), priors, parent)
+    estimate = fit_herding(arrow, parameters[chosen], evidence.signs[chosen], priors)
+    priors = fit_priors(arrow.likelihood(estimate.parameters), arrow.starts, parent, 7, priors)
     corrected = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
     for group, model in zip(chosen, _with_effect(corrected, arrow, estimate), strict=True):
         models[group] = model
@@ -109,12 +111,11 @@ def _with_effect(models: list[CategoryModel], arrow: Arrow, estimate: Estimate) 
     blocks, starts, which = arrow.blocks, arrow.starts, owners(arrow.starts)
     conformity, doubt = fit_conformity(models, starts, blocks)
     items = Unherded(models, which, blocks)
-    mean, other = (mean_level(items.intrinsic(value[which])[0]) for value in (conformity, conformity + doubt))
-    effect, unsure = np.sqrt(mean_rows(np.array([mean - items.as_rated(), mean - other]) ** 2, starts))
-    shares = _knot_shares(blocks, starts) @ interpolation(F_KNOTS, KNOTS).T
-    f_error = np.sqrt(np.einsum("gj,gjk,gk->g", shares, estimate.covariance[:, F, F], shares))
-    f_size = (shares * np.abs(estimate.parameters[:, F])).sum(axis=1)
-    error = np.minimum(np.hypot(f_error / (f_size + 1e-9), unsure / (effect + 1e-9)), 1)
+    herding = mean_level(items.intrinsic(conformity[which])[0]) - items.as_rated()
+    effect, size = np.sqrt(mean_rows(herding**2, starts)), np.abs(estimate.parameters[:, F])
+    weights = size * (_knot_shares(blocks, starts) @ interpolation(F_KNOTS, KNOTS).T)
+    f_error = np.sqrt(np.einsum("gj,gjk,gk->g", weights, estimate.covariance[:, F, F], weights))
+    error = np.minimum(np.hypot(f_error / ((weights * size).sum(axis=1) + 1e-12), doubt), 1)
     longest = np.maximum.reduceat(blocks.total(blocks.sizes), starts[:-1])
     return [
         structs.replace(
