@@ -11,3 +11,7 @@ class InputError(HerdlessError, ValueError):
     """Bad usage or unusable input."""
 
     exit_status = 2
+
+
+class UnreachableError(HerdlessError):
+    """A server does not answer. It may yet, so a worker waits where a command gives up."""

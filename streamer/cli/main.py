@@ -39,6 +39,12 @@ def main() -> None:
     except HerdlessError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_status)
+    except Exception as error:
+        # Looked up by name, so that commands without Redis do not pay for importing its client.
+        if not type(error).__module__.startswith("redis."):
+            raise
+        click.echo(f"Error: Redis failed during the command ({error}); run it again once Redis answers", err=True)
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Ints, Keys, take_rows
+from herdless.models.arrays import Bools, Ints, Keys, starts_of, take_rows
 
 CHOSEN = -1
 """The `level` of an entry that is a choice."""
@@ -23,6 +23,12 @@ class Activity:
     """int8: the rating's level, or CHOSEN."""
     echoed: Bools
     """Whether the entry is a choice that carried a `recommendation_id`."""
+
+    @classmethod
+    def concatenate(cls, parts: list["Activity"]) -> "Activity":
+        columns = zip(*((p.users, p.lengths, p.item, p.time, p.level, p.echoed) for p in parts), strict=True)
+        users, lengths, *entries = map(np.concatenate, columns)
+        return cls(users, [name for part in parts for name in part.names], starts_of(lengths), *entries)
 
     def take(self, rows: Ints) -> "Activity":
         """The activity of these users alone."""

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdless.models.arrays import Bools, Ints, Keys
 from herdless.streamer.engine.ordering import mix, order_by, run_starts
@@ -30,13 +31,13 @@ def time_of(stamp: Ints) -> Ints:
     return stamp >> 8
 
 
-def code_of(stamp: Ints) -> Ints:
+def code_of(stamp: Ints) -> NDArray[np.uint8]:
     return stamp.astype(np.uint8)
 
 
 def is_choice(stamp: Ints) -> Bools:
     code = code_of(stamp)
-    return (code == CHOICE) | (code == ECHOED_CHOICE)
+    return (code >= CHOICE) & (code <= ECHOED_CHOICE)
 
 
 def is_rating(stamp: Ints) -> Bools:

@@ -12,7 +12,7 @@ def order_by(group: Ints, *keys: Ints) -> Ints:
     packed <<= 32
     packed |= np.arange(len(group))
     packed.sort()
-    order = by_key[packed & 0xFFFFFFFF]
+    order: Ints = by_key[packed & 0xFFFFFFFF]
     if len(keys) > 1:
         first = run_starts(packed >> 32, keys[0][order])
         tied = np.flatnonzero(~(first & np.append(first[1:], True)))
@@ -49,3 +49,11 @@ def mix(first: Keys, second: Keys) -> Keys:
     """One well-spread key from two."""
     mixed = (first * np.uint64(0x9E3779B97F4A7C15) ^ second) * np.uint64(0xBF58476D1CE4E5B9)
     return mixed ^ (mixed >> np.uint64(31))
+
+
+def split(keys: Keys, parts: int) -> list[tuple[int, Ints]]:
+    """Each shard or partition that has any of the keys, with their rows in order."""
+    part = (keys % np.uint64(parts)).astype(np.uint16)
+    counts = np.bincount(part)
+    groups = np.split(np.argsort(part, kind="stable"), np.cumsum(counts)[:-1])
+    return [(index, rows) for index, rows in enumerate(groups) if len(rows)]

@@ -103,4 +103,5 @@ def score_records(directory: Directory, scored: Scored, rows: Ints, version: int
 
 
 def _on_scale(levels: Floats, scale: Scale) -> Floats:
-    return np.round(scale.low + scale.step * levels.astype(float), DECIMALS)
+    ratings: Floats = np.round(scale.low + scale.step * levels.astype(float), DECIMALS)
+    return ratings

@@ -25,6 +25,10 @@ class Columns:
     def take(self, rows: Ints | slice) -> Self:
         return type(self)(*(column[rows] for column in self.columns()))
 
+    def trimmed(self) -> Self:
+        """The same rows, holding on to no text that they do not use."""
+        return type(self)(*(column.trimmed() if isinstance(column, Texts) else column for column in self.columns()))
+
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
@@ -78,3 +82,7 @@ class Erasures(Columns):
 
 Events = Ratings | Choices | Catalog | Erasures
 KINDS: dict[str, type[Events]] = {"ratings": Ratings, "choices": Choices, "catalog": Catalog, "erasures": Erasures}
+
+
+def kind_of(events: Events) -> str:
+    return type(events).__name__.lower()

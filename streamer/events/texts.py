@@ -50,7 +50,8 @@ class Texts:
     @property
     def keys(self) -> Keys:
         """The key of each row."""
-        return self.value_keys[self.codes]
+        texts = self if len(self.values) <= len(self) else self.trimmed()
+        return texts.value_keys[texts.codes]
 
     @property
     def stated(self) -> Bools:
@@ -59,11 +60,9 @@ class Texts:
 
     def distinct(self) -> tuple[Keys, list[str], Ints]:
         """The sorted keys of the distinct texts in use, those texts, and each row's place among them."""
-        used = self._used()
-        keys, first, place = np.unique(self.value_keys[used], return_index=True, return_inverse=True)
-        places = np.zeros(len(self.values), np.int32)
-        places[used] = place
-        return keys, pick(self.values, used[first]), places[self.codes]
+        texts = self.trimmed()
+        keys, first, place = np.unique(texts.value_keys, return_index=True, return_inverse=True)
+        return keys, pick(texts.values, first), place.astype(np.int32)[texts.codes]
 
     def compact(self) -> "Texts":
         """The same rows, with each value once and in order of key."""
@@ -72,18 +71,14 @@ class Texts:
 
     def trimmed(self) -> "Texts":
         """The same rows without unused values."""
-        used = self._used()
-        places = np.zeros(len(self.values), np.int32)
-        places[used] = np.arange(len(used))
-        return Texts(places[self.codes], pick(self.values, used))
+        used = np.zeros(len(self.values), bool)
+        used[self.codes] = True
+        if used.all():
+            return self
+        return Texts((np.cumsum(used, dtype=np.int32) - 1)[self.codes], pick(self.values, np.flatnonzero(used)))
 
     def tolist(self) -> list[str]:
         return pick(self.values, self.codes)
-
-    def _used(self) -> Ints:
-        used = np.zeros(len(self.values), bool)
-        used[self.codes] = True
-        return np.flatnonzero(used)
 
     def __getitem__(self, rows: Ints | slice) -> "Texts":
         return Texts(self.codes[rows], self.values)

@@ -1,0 +1,38 @@
+import click
+
+from herdless.streamer.cli.options import with_settings
+from herdless.streamer.settings.http import HttpSettings
+from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.streamer.settings.service import ConnectionSettings, WorkerSettings
+from herdless.streamer.settings.worker import Settings
+
+
+@click.command()
+@with_settings(
+    connection=ConnectionSettings,
+    worker=WorkerSettings,
+    scoring=ScoringSettings,
+    recommending=RecommendingSettings,
+    http=HttpSettings,
+)
+def command(
+    connection: ConnectionSettings,
+    worker: WorkerSettings,
+    scoring: ScoringSettings,
+    recommending: RecommendingSettings,
+    http: HttpSettings,
+) -> None:
+    """Run one worker against any Kafka and Redis."""
+    from herdless.streamer.engine.model_set import ModelSet
+    from herdless.streamer.events.decoding import Decoder
+    from herdless.streamer.http.access import check_listening
+    from herdless.streamer.service.logs import configure_logs
+    from herdless.streamer.service.worker import run_worker
+
+    # Mistakes in the settings show now, not once the servers answer.
+    ModelSet.default(scoring)
+    Decoder(scoring.scale, connection.fields)
+    check_listening(http)
+    configure_logs(worker.log_format)
+    run_worker(Settings(connection, worker, scoring, recommending, http))

@@ -1,0 +1,1 @@
+"""The HTTP API, health routes, metrics and dashboard."""

@@ -1,0 +1,70 @@
+"""Kafka clients from the connection settings."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, SaslAuthenticationFailedError
+
+from herdless.streamer.errors import HerdlessError, UnreachableError
+from herdless.streamer.settings.service import ConnectionSettings
+
+CONNECT_TIMEOUT_MS = 8000
+
+# kafka-python logs every attempt to reconnect. Its errors reach the user through `explained`.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+def kafka_options(settings: ConnectionSettings) -> dict[str, Any]:
+    """The options that kafka-python and aiokafka have in common."""
+    tls = settings.kafka_tls or settings.kafka_ca_file is not None
+    options: dict[str, Any] = {
+        "bootstrap_servers": [address.strip() for address in settings.kafka.split(",")],
+        "client_id": "herdless",
+        "security_protocol": ("SASL_" if settings.kafka_sasl else "") + ("SSL" if tls else "PLAINTEXT"),
+    }
+    if tls:
+        options["ssl_context"] = ssl.create_default_context(cafile=settings.kafka_ca_file)
+    if settings.kafka_sasl:
+        options["sasl_mechanism"] = settings.kafka_sasl
+        options |= {"sasl_plain_username": settings.kafka_username, "sasl_plain_password": settings.kafka_password}
+    return options
+
+
+@contextmanager
+def explained(settings: ConnectionSettings) -> Iterator[None]:
+    """Turn kafka-python's errors into ones that name the remedy."""
+    try:
+        yield
+    except SaslAuthenticationFailedError:
+        raise HerdlessError(
+            f"Kafka at {settings.kafka} refused the login; check --kafka-sasl, --kafka-username and --kafka-password"
+        ) from None
+    except KafkaError as error:
+        if not error.retriable:
+            raise HerdlessError(f"Kafka at {settings.kafka} answered {error}") from None
+        raise UnreachableError(
+            f"cannot reach Kafka at {settings.kafka} ({error}); start it with `herdless up`, "
+            "or check --kafka and its TLS and SASL settings"
+        ) from None
+
+
+def _client(kind: type[Any], settings: ConnectionSettings, options: dict[str, Any]) -> Any:
+    patience = {"bootstrap_timeout_ms": CONNECT_TIMEOUT_MS, "reconnect_backoff_max_ms": 1000}
+    with explained(settings):
+        return kind(**kafka_options(settings) | patience | options)
+
+
+def producer(settings: ConnectionSettings, **options: Any) -> KafkaProducer:
+    return _client(KafkaProducer, settings, {"linger_ms": 20, "batch_size": 512 * 1024, **options})
+
+
+def consumer(settings: ConnectionSettings, **options: Any) -> KafkaConsumer:
+    return _client(KafkaConsumer, settings, {"isolation_level": "read_committed", **options})
+
+
+def admin(settings: ConnectionSettings) -> KafkaAdminClient:
+    return _client(KafkaAdminClient, settings, {"request_timeout_ms": CONNECT_TIMEOUT_MS})

@@ -1,0 +1,64 @@
+"""What a worker's agents share: settings, tables, the latest word from Redis, and counters."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from aiokafka import TopicPartition
+
+from herdless.streamer.service.rounds import Fetch
+from herdless.streamer.service.topics import Offsets, Topics
+from herdless.streamer.service.view import View
+from herdless.streamer.settings.worker import Settings
+from herdless.streamer.tables.reader import TableReader
+
+LOOK_INTERVAL = 0.25
+BACKLOG_EVENTS, BACKLOG_PACKED_RECORDS = 20_000, 1000
+
+
+@dataclass
+class Load:
+    """How much is coming in, which decides what must wait."""
+
+    lag: int = 0
+    """Input records yet to be read."""
+    backlog: bool = False
+    last_record: float = 0
+
+    def observe(self, fetches: Mapping[TopicPartition, Fetch], inputs: list[str]) -> None:
+        behind = {place: fetch.end - fetch.start for place, fetch in fetches.items()}
+        self.lag = sum(records for place, records in behind.items() if place.topic in inputs)
+        self.backlog = self.lag > BACKLOG_EVENTS or sum(behind.values()) - self.lag > BACKLOG_PACKED_RECORDS
+        if any(fetch.records for fetch in fetches.values()):
+            self.last_record = time.monotonic()
+
+    @property
+    def idle(self) -> bool:
+        return time.monotonic() - self.last_record > 0.3
+
+
+class Context:
+    def __init__(self, settings: Settings, tables: TableReader, topics: Topics) -> None:
+        self.settings, self.tables, self.topics = settings, tables, topics
+        self.view = View(tables, settings.scoring, settings.recommending)
+        self.flags: set[str] = set()
+        self.load = Load()
+        self.accepted: Counter[str] = Counter()
+        self.refused: Counter[str] = Counter()
+        self.published: Counter[str] = Counter()
+        self._looked_at = 0.0
+
+    def look(self) -> None:
+        """Catch up with what other processes have stored."""
+        if time.monotonic() - self._looked_at > LOOK_INTERVAL:
+            self.flags = self.tables.control.flags()
+            self.view.refresh()
+            self._looked_at = time.monotonic()
+
+    async def starts(self, topics: list[str]) -> Offsets:
+        return await asyncio.to_thread(self.topics.starts, topics)
+
+    async def ends(self, topics: list[str]) -> Offsets:
+        return await asyncio.to_thread(self.topics.ends, topics)

@@ -1,0 +1,85 @@
+"""One refit: draw bounded samples from the tables, fit, and check the result before anyone relies on it."""
+
+import math
+
+import msgspec
+import numpy as np
+
+from herdless.models.arrays import Keys
+from herdless.models.herding import registry
+from herdless.models.herding.histories import summarise
+from herdless.streamer.engine.activity import Activity
+from herdless.streamer.engine.descriptions import leading
+from herdless.streamer.engine.directory import Directory
+from herdless.streamer.engine.logs import Logs
+from herdless.streamer.engine.model_set import ModelSet
+from herdless.streamer.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
+from herdless.streamer.engine.recommending.recommender import Recommender
+from herdless.streamer.engine.sampling import items_to_fit, items_to_offer, users_to_fit
+from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.streamer.tables.reader import TableReader
+
+PRUNE_EVERY = 100_000
+READ_RATINGS = 200_000
+
+
+def fit_models(
+    tables: TableReader, held: ModelSet, scoring: ScoringSettings, recommending: RecommendingSettings, version: int
+) -> tuple[ModelSet, CrowdModel]:
+    activity = _sample_users(tables)
+    used = np.unique(activity.item)
+    directory = _sample_items(tables, used)
+
+    fitted = directory.take(items_to_fit(directory.count, directory.category))
+    category = leading(fitted.category)
+    pages = np.split(fitted.keys, np.flatnonzero(np.diff(np.cumsum(fitted.count) // READ_RATINGS)) + 1)
+    histories = Logs.concatenate([tables.logs(keys, registry.MAX_HISTORY) for keys in pages]).histories(
+        tables.scale.levels
+    )
+    # JSON has no NaN, so reading the models back refuses any that holds one.
+    models = msgspec.json.decode(
+        msgspec.json.encode(held.refitted(scoring, histories, category, version)), type=ModelSet
+    )
+    trial = np.unique(category.codes, return_index=True)[1]
+    scores = registry.score(models.select(category)[0], category.codes[trial], summarise(histories.take(trial)))
+    if not np.isfinite([scores.mean, scores.low, scores.high, scores.herding]).all():
+        raise ArithmeticError("the score models give scores that are not finite")
+
+    offered = directory.take(items_to_offer(directory, used))
+    crowd = fit_crowd(activity, offered, tables.sizes("users", "facts"), tables.scale, recommending)
+    recommender = Recommender(crowd, used[:0], lambda _: offered, tables.scale, recommending)
+    lists, _ = recommender.recommend(activity.take(np.arange(min(len(activity), 20))))
+    if not all(math.isfinite(option.index + option.expected_rating) for each in lists for option in each.options):
+        raise ArithmeticError("the crowd model gives indices that are not finite")
+    return models, crowd
+
+
+def _sample_users(tables: TableReader) -> Activity:
+    """Redis lists a hash in an order as good as random, so the first pages are a fair sample at a bounded cost."""
+    pages, users, entries = [tables.users(np.zeros(0, np.uint64)).activity()], 0, 0
+    for page in tables.scan_activity():
+        pages.append(page)
+        users, entries = users + len(page), entries + len(page.item)
+        if users >= SAMPLE_USERS or entries >= SAMPLE_ENTRIES:
+            break
+    activity = Activity.concatenate(pages)
+    return users_to_fit(activity.take(np.unique(activity.users, return_index=True)[1]))
+
+
+def _sample_items(tables: TableReader, used: Keys) -> Directory:
+    """The items that either fit may want, found in one pass that holds a bounded number at a time."""
+    pages, unpruned = [tables.directory(used[:0])], 0
+    for page in tables.scan_directory():
+        pages.append(page)
+        unpruned += len(page)
+        if unpruned >= PRUNE_EVERY:
+            pages, unpruned = [_pruned(pages, used)], 0
+    return _pruned(pages, used)
+
+
+def _pruned(pages: list[Directory], used: Keys) -> Directory:
+    directory = Directory.concatenate(pages)
+    directory = directory.take(np.unique(directory.keys, return_index=True)[1])
+    wanted = np.union1d(items_to_fit(directory.count, directory.category), items_to_offer(directory, used))
+    return directory.take(wanted).trimmed()

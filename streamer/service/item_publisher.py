@@ -1,0 +1,67 @@
+"""Publishing scores and alerts. Items with news go first; merging long logs and rescoring after a refit can wait."""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from herdless.models.arrays import Keys
+from herdless.streamer.service.budget import Budget
+from herdless.streamer.service.context import Context
+from herdless.streamer.service.item_refresh import Reason, refresh_items
+from herdless.streamer.service.shards import NO_KEYS, Held, together
+
+STEP_ITEMS = 2000
+LIVE_UPKEEP_ITEMS = 200
+BACKLOG_SHARE, UPKEEP_SHARE = 0.1, 0.15
+
+
+class ItemPublisher:
+    def __init__(self, context: Context, in_turn: Callable[[list[Held]], Held]) -> None:
+        self.context, self._in_turn = context, in_turn
+        self._news, self._upkeep = Budget(), Budget()
+        self._merged: WeakKeyDictionary[Held, int] = WeakKeyDictionary()
+        """The shard's `changes` when its stale set was last seen empty."""
+        self._left_over: WeakKeyDictionary[Held, Keys] = WeakKeyDictionary()
+        """Of a sweep's page, the items that did not fit in one step."""
+
+    async def step(self, shards: list[Held]) -> bool:
+        """Whether more can be done at once."""
+        load, version = self.context.load, self.context.view.fit.version
+        dirty = [shard for shard in shards if shard.dirty]
+        if dirty and self._news.allows(BACKLOG_SHARE if load.backlog else 1):
+            with self._news.spending():
+                await together(map(self._publish_news, dirty))
+        if any(shard.dirty for shard in shards) and (load.idle or load.backlog):
+            return not load.backlog
+
+        unswept = [shard for shard in shards if shard.table.state.swept != version]
+        stale = [shard for shard in shards if self._merged.get(shard) != shard.table.state.changes]
+        if load.backlog or not (unswept or stale) or not self._upkeep.allows(1 if load.idle else UPKEEP_SHARE):
+            return False
+        size = STEP_ITEMS if load.idle else LIVE_UPKEEP_ITEMS
+        with self._upkeep.spending():
+            # A sweep merges every log too.
+            if unswept:
+                await self._sweep(self._in_turn(unswept), size, version)
+            else:
+                await self._merge_stale(self._in_turn(stale), size)
+        return True
+
+    async def _publish_news(self, shard: Held) -> None:
+        keys, waiting = shard.table.marked("dirty", STEP_ITEMS)
+        await refresh_items(self.context, shard, keys, Reason.NEWS, waiting)
+
+    async def _merge_stale(self, shard: Held, size: int) -> None:
+        keys, _ = shard.table.marked("stale", size)
+        if len(keys):
+            await refresh_items(self.context, shard, keys, Reason.UPKEEP)
+        else:
+            self._merged[shard] = shard.table.state.changes
+
+    async def _sweep(self, shard: Held, size: int, version: int) -> None:
+        keys = self._left_over.get(shard, NO_KEYS)
+        if not len(keys) and (page := shard.next_page("about", size, version)):
+            keys = np.unique(page[0])
+        if len(keys):
+            self._left_over[shard] = await refresh_items(self.context, shard, keys, Reason.UPKEEP)

@@ -1,0 +1,136 @@
+"""One step of publishing for an item shard: merge logs, score, look for bursts, send, and store."""
+
+from enum import Enum, auto
+from itertools import compress
+
+import msgspec
+import numpy as np
+
+from herdless.models.arrays import Bools, Ints, Keys
+from herdless.models.herding.histories import catch_up, summarise
+from herdless.streamer.engine.alerts import Alert, find_alerts
+from herdless.streamer.engine.descriptions import Descriptions
+from herdless.streamer.engine.directory import Directory
+from herdless.streamer.engine.scoring import Scored, score_items, score_records
+from herdless.streamer.events.times import next_version
+from herdless.streamer.service.context import Context
+from herdless.streamer.service.outlet import Parcels, Record
+from herdless.streamer.service.shards import Held
+from herdless.streamer.tables import alerts, items
+from herdless.streamer.tables.packing import fields_of, pack_rows, unpack_rows
+from herdless.streamer.tables.shard import Writes
+
+MERGE_FRACTION = 8
+"""News merges a log once one entry in this many is unmerged, which bounds the amortised work per rating."""
+STEP_RATINGS = 150_000
+MOVE = 0.0002
+"""The share of the scale by which a score or its interval must move for an idle item to be published again."""
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Reason(Enum):
+    NEWS = auto()
+    """The items are dirty: publish them all, and merge only the logs that are due."""
+    UPKEEP = auto()
+    """Merge every log, and publish only the scores that this, or a new model, moves."""
+
+
+async def refresh_items(context: Context, shard: Held, keys: Keys, reason: Reason, waiting: int = 0) -> Keys:
+    """Refresh as many of these sorted keys as fit in a step, and give the rest. `waiting` is the dirty set's size."""
+    table, scale, models, news = shard.table, context.tables.scale, context.view.models, reason is Reason.NEWS
+    before, after = Writes(), Writes()
+    blobs = table.read(keys, "about", "heads", "summaries", "directory", "alerts")
+    heads = items.Heads.unpack(blobs[1], scale.levels)
+    merge = heads.chunks > 0
+    if news:
+        merge &= (heads.unmerged * MERGE_FRACTION >= heads.counts) & (heads.unmerged > 0)
+    size = (heads.counts + heads.unmerged) * merge
+    now = ~merge | (np.cumsum(size) - size < STEP_RATINGS)
+    left_over: Keys = keys[~now]
+    if news:
+        after.unmark("dirty", keys[now])
+
+    # An item whose name has not arrived yet is marked again when it does.
+    now &= np.fromiter(map(bool, blobs[0]), bool, len(keys))
+    about_blobs, _, summary_blobs, entry_blobs, alert_blobs = (list(compress(column, now)) for column in blobs)
+    keys, heads, merge = keys[now], heads.take(np.flatnonzero(now)), merge[now]
+    table.state.version = version = next_version(table.state.version)
+    parcels = Parcels()
+    if len(keys):
+        merged = np.flatnonzero(merge)
+        logs = items.read_logs(table, keys[merged])
+        fresh = summarise(logs.histories(scale.levels))
+        for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
+            summary_blobs[row] = blob
+        changed = np.flatnonzero(heads.unmerged[merged])
+        items.put_merged(
+            after, keys[merged[changed]], heads.take(merged[changed]), logs.take(changed), fresh.take(changed)
+        )
+        after.unmark("stale", keys[merge])
+        after.mark("stale", keys[~merge & (heads.unmerged > 0)])
+
+        latest = heads.latest.copy()
+        latest[merged] = logs.latest
+        summaries = catch_up(items.unpack_summaries(summary_blobs, scale.levels), heads.histogram)
+        about = unpack_rows(Descriptions, about_blobs)
+        directory, scored = score_items(about, heads.histogram, summaries, latest, models, scale)
+        moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))
+        due = np.flatnonzero(moved | relisted | news)
+        after.put("directory", fields_of(keys[due]), pack_rows(directory.take(due)))
+        table.state.relistings += bool(relisted.any())
+        table.state.changes += len(due) * news
+
+        had_record = (
+            np.fromiter(map(bool, compress(blobs[1], now)), bool, len(keys)) | context.tables.deployment.rebuilt
+        )
+        found = find_alerts(directory.take(merged), logs, fresh, models, scale, version)
+        for name, (rows, records) in {
+            "scores": _scores(directory, scored, due[had_record[due]], version),
+            "alerts": _alerts(keys, alert_blobs, merged, *found, before, after),
+        }.items():
+            parcels |= await shard.outlet.address(context.settings.connection.topic(name), keys[rows], records)
+            context.published[name] += len(records)
+    await shard.publish(parcels, before, after, waiting - len(blobs[0]) + len(left_over) if news else None)
+    return left_over
+
+
+def _compare(new: Directory, held: Directory, tolerance: float) -> tuple[Bools, Bools]:
+    """Whether each item's score differs from its stored entry, and whether its listing does."""
+    rows = np.searchsorted(new.keys, held.keys)
+    moved, relisted, known = np.ones(len(new), bool), np.zeros(len(new), bool), new.take(rows)
+    numbers = ("count", "first_seen", "score", "score_low", "score_high", "herding_adjustment")
+    moved[rows] = np.any([np.abs(getattr(known, name) - getattr(held, name)) > tolerance for name in numbers], axis=0)
+    relisted[rows] = (known.category.keys != held.category.keys) | (known.available != held.available)
+    relisted[rows] |= known.title.keys != held.title.keys
+    return moved, relisted
+
+
+def _scores(directory: Directory, scored: Scored, rows: Ints, version: int) -> tuple[Ints, list[Record]]:
+    rated, gone = rows[directory.count[rows] > 0], rows[directory.count[rows] == 0]
+    scores = score_records(directory, scored, rated, version)
+    records: list[Record] = [(score.item_id.encode(), _encode(score), None) for score in scores]
+    records += [(name.encode(), None, None) for name in directory.name[gone].tolist()]
+    return np.concatenate([rated, gone]), records
+
+
+def _alerts(
+    keys: Keys, stored: list[bytes | None], merged: Ints, found: list[Alert], owner: Ints, before: Writes, after: Writes
+) -> tuple[Ints, list[Record]]:
+    """The records that bring the alerts topic up to date for the `merged` rows, of which `owner` gives each alert's."""
+    bursts: dict[int, alerts.Alerts] = {row: {} for row in merged.tolist() if stored[row]}
+    for row, alert in zip(merged[owner].tolist(), found, strict=True):
+        bursts.setdefault(row, {})[alert.key] = alert
+    rows: list[int] = []
+    records: list[Record] = []
+    for row, current in bursts.items():
+        held, field = alerts.unpack(stored[row]), fields_of(keys[[row]])
+        if changes := alerts.news(held, current):
+            before.put("alerts", field, [alerts.pack(held | dict.fromkeys(changes))])
+            if current:
+                after.put("alerts", field, [alerts.pack({key: changes.get(key) or held[key] for key in current})])
+            else:
+                after.delete("alerts", field)
+            rows += [row] * len(changes)
+            records += [(key.encode(), _encode(alert) if alert else None, None) for key, alert in changes.items()]
+    return np.array(rows, np.int64), records

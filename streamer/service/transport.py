@@ -1,0 +1,194 @@
+"""Faust's Kafka transport, changed to deliver rounds. Every use of Faust's private parts is in this file.
+
+Faust's own path costs tens of microseconds per record, acknowledges a record whose agent raised, reads aborted
+transactions, and resets a lost offset without a word. Here the agents say which offsets they need, so what Faust
+acknowledges or drops in a rebalance has no bearing on what is counted.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Protocol
+
+import faust
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, Message
+
+from herdless.streamer.errors import HerdlessError
+from herdless.streamer.service.rounds import Fetch, Round, Stage
+
+IDLE_WAIT = 0.25
+LINGER = 0.02
+"""Seconds for which a round goes on gathering after its first records."""
+ROUND_BYTES = 24 << 20
+ROUND_RECORDS = 150_000
+SLICE_RECORDS = 2000
+COMMIT_INTERVAL = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Host(Protocol):
+    """The worker, as the transport sees it."""
+
+    stages: list[Stage]
+    consumer_options: dict[str, Any]
+
+    def begin_round(self, fetches: Mapping[TopicPartition, Fetch]) -> bool:
+        """Whether the agents can work."""
+
+    def stop(self, error: BaseException | None = None) -> None: ...
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    consumer: "_Consumer"
+
+    def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
+        return AIOKafkaConsumer(
+            **self.consumer.host.consumer_options,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            fetch_max_bytes=16 << 20,
+            max_partition_fetch_bytes=2 << 20,
+            metadata_max_age_ms=5000,
+            heartbeat_interval_ms=1000,
+            rebalance_timeout_ms=20_000,
+            request_timeout_ms=30_000,
+        )
+
+    async def fetch(self, positions: dict[TopicPartition, int], wait: float) -> dict[TopicPartition, Fetch]:
+        """Runs in the consumer's thread."""
+        consumer = self._ensure_consumer()
+        assignment = consumer._subscription.subscription.assignment
+        states = {partition: assignment.state_value(partition) for partition in assignment.tps & positions.keys()}
+        if not (states and assignment.active):
+            await asyncio.sleep(wait)
+            return {}
+        consumer.pause(*assignment.tps - states.keys())
+        consumer.resume(*states)
+        for partition, state in states.items():
+            if not state.has_valid_position or state.position != positions[partition]:
+                consumer.seek(partition, positions[partition])
+
+        records: dict[TopicPartition, list[Any]] = {partition: [] for partition in states}
+        deadline, count, size = time.monotonic() + wait, 0, 0
+        while count < ROUND_RECORDS and size < ROUND_BYTES:
+            timeout = max(0, deadline - time.monotonic())
+            got = await consumer.getmany(*states, timeout_ms=timeout * 1000, max_records=SLICE_RECORDS)
+            if not assignment.active:
+                return {}
+            if not got:
+                break
+            if not count:
+                deadline = time.monotonic() + LINGER
+            for partition, more in got.items():
+                records[partition] += more
+                count += len(more)
+                size += sum([record.serialized_value_size for record in more])
+        return {
+            partition: Fetch(
+                positions[partition], state.position, max(state.lso or 0, state.position), records[partition]
+            )
+            for partition, state in states.items()
+        }
+
+    async def commit_for_lag_tools(self, positions: dict[TopicPartition, int]) -> None:
+        """Runs in the consumer's thread. Nothing of ours reads these offsets, so a failure does not matter."""
+        consumer = self._ensure_consumer()
+        with suppress(KafkaError, TimeoutError):
+            await asyncio.wait_for(
+                consumer.commit({p: positions[p] for p in consumer.assignment() & positions.keys()}), 1
+            )
+
+
+class _Consumer(driver.Consumer):
+    host: Host
+    _thread: _Thread
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def perform_seek(self) -> None:
+        """Each fetch seeks for itself."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust would warn that it sees no acknowledgements."""
+
+    async def _drain_messages(self, fetcher: Any) -> None:
+        committed: dict[TopicPartition, int] = {}
+        busy, commit_at = False, 0.0
+        while not (self.should_stop or fetcher.should_stop):
+            if self.app.rebalancing:
+                await asyncio.sleep(0.02)
+                continue
+            positions = {place: offset for stage in self.host.stages for place, offset in stage.positions().items()}
+            try:
+                if positions != committed and time.monotonic() > commit_at:
+                    await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
+                    committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
+                busy = await self._round(positions, 0 if busy else IDLE_WAIT)
+            except OffsetOutOfRangeError as error:
+                ((place, offset),) = error.args[0].items()
+                self.host.stop(_lost(place, offset))
+                return
+            except KafkaError as error:
+                log.warning("Cannot fetch: %s", error)
+                await asyncio.sleep(1)
+
+    async def _round(self, positions: dict[TopicPartition, int], wait: float) -> bool:
+        rebalances = self.app.rebalancing_count
+        fetches = await self._thread.call_thread(self._thread.fetch, positions, wait)
+        if not self.host.begin_round(fetches):
+            await asyncio.sleep(IDLE_WAIT)
+            return False
+        assigned, rounds = sorted(map(TopicPartition._make, self.assignment())), []
+        for stage in self.host.stages:
+            partitions = [place for place in assigned if place.topic in stage.topics]
+            if self.app.rebalancing_count != rebalances:
+                return False
+            if not partitions:
+                stage.reset()
+                continue
+            rounds.append(Round(partitions, {place: fetches[place] for place in partitions if place in fetches}))
+            await self.callback(_Delivery(rounds[-1], self.app.consumer_generation_id))
+        # One round at a time: this is the back pressure. A rebalance empties Faust's queues, and so ends the wait.
+        waiting = {round_.done for round_ in rounds}
+        while waiting and self.app.rebalancing_count == rebalances:
+            _, waiting = await asyncio.wait(waiting, timeout=IDLE_WAIT)
+        return not waiting and any(round_.done.result() for round_ in rounds)
+
+
+class _Delivery(Message):
+    def __init__(self, round_: Round, generation: int) -> None:
+        place = round_.partitions[0]
+        super().__init__(
+            place.topic, place.partition, 0, time.time(), 0, None, None, None, None, generation_id=generation
+        )
+        self.round = round_
+
+
+def round_of(event: faust.EventT[Any]) -> Round:
+    assert isinstance(event.message, _Delivery)
+    return event.message.round
+
+
+def install(app: faust.App, host: Host) -> None:
+    """Call before declaring agents."""
+    transport = driver.Transport(app.conf.broker_consumer, app, loop=app.loop)
+    transport.Consumer = type("Consumer", (_Consumer,), {"host": host})  # type: ignore[misc]
+    app.transport = transport
+
+
+def _lost(place: TopicPartition, offset: int) -> HerdlessError:
+    return HerdlessError(
+        f"Kafka no longer holds offset {offset} of {place.topic}, partition {place.partition}, which the tables need. "
+        "Going on would skip events. Run `herdless rebuild`, which says what it can restore."
+    )

@@ -1,0 +1,111 @@
+"""Publishing recommendations: for users with news first, then for idle users after each refit."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from herdless.models.arrays import Ints, Keys
+from herdless.streamer.engine.users import Users
+from herdless.streamer.events.texts import keys_of
+from herdless.streamer.events.times import next_version
+from herdless.streamer.service.budget import Budget
+from herdless.streamer.service.context import Context
+from herdless.streamer.service.outlet import Record
+from herdless.streamer.service.shards import Held
+from herdless.streamer.tables.control import HURRY, REFIT_COMING
+from herdless.streamer.tables.packing import fields_of
+from herdless.streamer.tables.shard import Writes
+from herdless.streamer.tables.users import Published, put_statistics, put_users, unpack_users
+
+LIVE_STEP, IDLE_STEP = 400, 2000
+"""Users at a time. Small while events arrive, so that scores are not kept waiting."""
+STEP_FACTS = 200_000
+LIVE_SHARE, BACKLOG_SHARE = 0.3, 0.02
+BACKFILL_EVENTS = 50_000
+MAX_HOLD = 60.0
+
+_encode = msgspec.json.Encoder().encode
+
+
+class UserPublisher:
+    def __init__(self, context: Context, in_turn: Callable[[list[Held]], Held]) -> None:
+        self.context, self._in_turn = context, in_turn
+        self._budget = Budget()
+        self._facts_per_user = 1000.0
+        self._sweep_at = 0.0
+        self._held_since: float | None = None
+
+    async def step(self, shards: list[Held]) -> bool:
+        """Whether more can be done at once."""
+        load, basis = self.context.load, self.context.view.basis
+        if self._refit_coming():
+            return False
+        dirty = [shard for shard in shards if shard.dirty]
+        hurry = HURRY in self.context.flags
+        may_sweep = basis and not load.backlog and (hurry or time.monotonic() >= self._sweep_at)
+        unswept = [shard for shard in shards if may_sweep and shard.table.state.swept != basis]
+        if not self._budget.allows(BACKLOG_SHARE if load.backlog else 1 if load.idle else LIVE_SHARE):
+            return False
+        size = max(1, min(IDLE_STEP if load.idle else LIVE_STEP, int(STEP_FACTS / self._facts_per_user)))
+        with self._budget.spending():
+            if dirty:
+                shard = self._in_turn(dirty)
+                keys, waiting = shard.table.marked("dirty", size)
+                await self._refresh(shard, keys, waiting - len(keys))
+            # While users with news keep coming, idle ones must still get their turn.
+            if unswept and not (dirty and load.idle):
+                await self._sweep(self._in_turn(unswept), size, basis)
+        return bool(dirty or unswept)
+
+    def _refit_coming(self) -> bool:
+        """After a backfill, lists made from the old model would all be made again within seconds."""
+        view = self.context.view
+        outgrown = view.states.events > max(2 * view.fit.events, view.fit.events + BACKFILL_EVENTS)
+        held = self._held_since is not None
+        if not (REFIT_COMING in self.context.flags or (outgrown and not view.fit.failure) or (held and not view.basis)):
+            self._held_since = None
+            return False
+        self._held_since = self._held_since or time.monotonic()
+        return time.monotonic() - self._held_since < MAX_HOLD
+
+    async def _sweep(self, shard: Held, size: int, basis: int) -> None:
+        if page := shard.next_page("statistics", size, basis):
+            keys = np.unique(page[0][Published.unpack(page[1]).fit != basis])
+            self._sweep_at = time.monotonic() + len(keys) / self.context.settings.worker.refresh_rate
+            if len(keys):
+                await self._refresh(shard, keys, None)
+
+    async def _refresh(self, shard: Held, keys: Keys, remaining: int | None) -> None:
+        """Derive and store these users' statistics, and publish their lists. `remaining` is None for idle users."""
+        facts, statistics = shard.table.read(keys, "facts", "statistics")
+        users, writes = unpack_users(keys, facts), Writes()
+        self._facts_per_user = max(1, len(users.facts) / max(1, len(keys)))
+        shard.table.state.version = version = next_version(shard.table.state.version)
+        activity = users.activity()
+        active = np.flatnonzero(activity.lengths)
+        rows, records = self._tombstones(users, np.flatnonzero(activity.lengths == 0), writes)
+        if len(active):
+            lists, derived = self.context.view.recommender().recommend(activity.take(active))
+            ids = keys_of([record.recommendation_id for record in lists])
+            put_statistics(writes, keys[active], derived, Published(np.full(len(ids), self.context.view.basis), ids))
+            due = (ids != Published.unpack(statistics).list_id[active]) | (remaining is not None)
+            rows += active[due].tolist()
+            for record in map(lists.__getitem__, np.flatnonzero(due).tolist()):
+                record.version = version
+                records.append((record.user_id.encode(), _encode(record), None))
+        if remaining is not None:
+            writes.unmark("dirty", keys)
+        topic = self.context.settings.connection.topic("recommendations")
+        await shard.publish(await shard.outlet.address(topic, keys[rows], records), Writes(), writes, remaining)
+        self.context.published["recommendations"] += len(records)
+
+    def _tombstones(self, users: Users, gone: Ints, writes: Writes) -> tuple[list[int], list[Record]]:
+        """For users with nothing that stands. Of those with no facts at all, even the name is then dropped."""
+        rows = [row for row in gone.tolist() if users.names[row]]
+        if len(gone):
+            writes.delete("statistics", fields_of(users.keys[gone]))
+            put_users(writes, replace(users, names=[""] * len(users.keys)), np.setdiff1d(gone, users.facts.owner))
+        return rows, [(users.names[row].encode(), None, None) for row in rows]

@@ -1,0 +1,73 @@
+"""The models in force, stored like a shard so that a refit and an operator cannot overwrite each other."""
+
+import msgspec
+
+from herdless.streamer.engine.model_set import ModelSet
+from herdless.streamer.engine.recommending.model import CrowdModel
+from herdless.streamer.tables.connection import Client
+from herdless.streamer.tables.deployment import Deployment
+from herdless.streamer.tables.shard import Shard, Writes
+
+
+class Fit(msgspec.Struct, frozen=True):
+    """The last refit that succeeded, and any that failed since."""
+
+    version: int = 0
+    """Rises with each refit and each pin."""
+    changes: int = 0
+    """The shards' `changes` when the refit began, in all."""
+    events: int = 0
+    """The same, of the user shards alone."""
+    settings: str = ""
+    """The settings that it was fitted with."""
+    request: int = 0
+    """The last request that has been served, well or not."""
+    ended: float = 0
+    seconds: float = 0
+    failure: str | None = None
+    published: int = 0
+    """The version that the models topic shows."""
+    topic_keys: list[str] = []
+    """The categories that may have a record there."""
+
+
+class Fits:
+    def __init__(self, client: Client, deployment: Deployment) -> None:
+        self._shard = Shard(client, deployment.namespace, "models")
+
+    def claim(self) -> Fit:
+        self._shard.claim()
+        return self.latest()
+
+    def latest(self) -> Fit:
+        stored = self._get("fit")
+        return msgspec.json.decode(stored, type=Fit) if stored else Fit()
+
+    def scores(self) -> ModelSet | None:
+        stored = self._get("scores")
+        return msgspec.json.decode(stored, type=ModelSet) if stored else None
+
+    def crowd(self) -> CrowdModel:
+        stored = self._get("crowd")
+        return CrowdModel.from_bytes(stored) if stored else CrowdModel.empty()
+
+    def commit(self, fit: Fit, scores: ModelSet | None = None, crowd: CrowdModel | None = None) -> None:
+        values = {"fit": msgspec.json.encode(fit)}
+        if scores:
+            values["scores"] = msgspec.json.encode(scores)
+        if crowd:
+            values["crowd"] = crowd.to_bytes()
+        writes = Writes()
+        writes.put("state", list(values), list(values.values()))
+        self._shard.commit(writes)
+
+    def request(self) -> int:
+        """Ask for a refit. It has been served once `Fit.request` reaches the number given."""
+        return int(self._shard.client.incr(self._shard.key("requests")))
+
+    def requested(self) -> int:
+        return int(self._shard.client.get(self._shard.key("requests")) or 0)
+
+    def _get(self, field: str) -> bytes | None:
+        stored: bytes | None = self._shard.ask(("HGET", "state", field))[0]
+        return stored

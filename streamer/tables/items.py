@@ -1,0 +1,98 @@
+"""An item shard's tables of ratings: `heads`, `log` and `summaries`.
+
+An item's log is a row of chunks. New ratings and removals are appended as a chunk, at a cost that does not depend on
+the item's history. A merge, now and then, rewrites the log in order and summarises it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless.models.arrays import Bools, Ints, Keys, owners, spans, starts_of
+from herdless.models.herding.histories import Summaries, summary_width
+from herdless.streamer.engine.deltas import Deltas
+from herdless.streamer.engine.facts import code_of, time_of
+from herdless.streamer.engine.logs import Logs
+from herdless.streamer.engine.users import NEVER
+from herdless.streamer.events.batches import Columns
+from herdless.streamer.tables.packing import fields_of, pack_ragged, records, unpack_ragged
+from herdless.streamer.tables.shard import Shard, Writes
+
+ENTRY = np.dtype([("user", "<u8"), ("stamp", "<i8")])
+REMOVED = 0x80
+"""Set in the stamp of a log entry that cancels an earlier one."""
+CHUNK_ENTRIES = 4096
+
+
+def _head(levels: int) -> np.dtype[np.void]:
+    return np.dtype([("chunks", "<u4"), ("unmerged", "<u4"), ("latest", "<i8"), ("histogram", "<u4", (levels,))])
+
+
+@dataclass(frozen=True)
+class Heads(Columns):
+    chunks: Ints
+    unmerged: Ints
+    """Entries appended since the last merge."""
+    latest: Ints
+    histogram: Ints
+    """(items, levels). Always exact."""
+
+    @classmethod
+    def unpack(cls, blobs: Sequence[bytes | None], levels: int) -> "Heads":
+        head = _head(levels)
+        unrated = np.array((0, 0, NEVER, [0] * levels), head).tobytes()
+        table = np.frombuffer(b"".join([blob or unrated for blob in blobs]), head)
+        return cls(*(table[name].astype(np.int64) for name in head.names or ()))
+
+    def put(self, writes: Writes, keys: Keys) -> None:
+        table = records(_head(self.histogram.shape[1]), *self.columns())
+        writes.put("heads", fields_of(keys), pack_ragged(table, np.arange(len(keys) + 1)))
+
+    @property
+    def counts(self) -> Ints:
+        counts: Ints = self.histogram.sum(1)
+        return counts
+
+
+def append(shard: Shard, writes: Writes, deltas: Deltas, levels: int) -> Keys:
+    """Add deltas to their items' logs and histograms, and give those items."""
+    deltas = deltas.take(np.argsort(deltas.item))
+    keys, counts = np.unique(deltas.item, return_counts=True)
+    starts, heads = starts_of(counts), Heads.unpack(shard.read(keys, "heads")[0], levels)
+    entries = records(ENTRY, deltas.user, deltas.stamp | np.where(deltas.removed, REMOVED, 0))
+    writes.put("log", _chunk_fields(keys, heads.chunks), pack_ragged(entries, starts))
+    np.add.at(heads.histogram, (owners(starts), code_of(deltas.stamp)), np.where(deltas.removed, -1, 1))
+    latest = np.maximum(heads.latest, np.maximum.reduceat(time_of(deltas.stamp), starts[:-1]))
+    Heads(heads.chunks + 1, heads.unmerged + counts, latest, heads.histogram).put(writes, keys)
+    return keys
+
+
+def read_logs(shard: Shard, keys: Keys) -> Logs:
+    entries, starts = unpack_ragged(shard.run("logs", ["heads", "log"], fields_of(keys)) if len(keys) else [], ENTRY)
+    removed: Bools = entries["stamp"] & REMOVED > 0
+    return Logs.ordered(len(keys), owners(starts), entries["user"], entries["stamp"] & ~REMOVED, removed)
+
+
+def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: Summaries) -> None:
+    """Replace these items' logs by their ordered form, which holds no trace of what was removed."""
+    chunks = -(-logs.counts // CHUNK_ENTRIES)
+    item, chunk = np.repeat(np.arange(len(keys)), chunks), spans(np.zeros_like(chunks), chunks)
+    starts = np.append(logs.starts[item] + chunk * CHUNK_ENTRIES, logs.starts[-1])
+    writes.put("log", _chunk_fields(keys[item], chunk), pack_ragged(records(ENTRY, logs.user, logs.stamp), starts))
+    spare = np.maximum(heads.chunks - chunks, 0)
+    writes.delete("log", _chunk_fields(np.repeat(keys, spare), spans(chunks, spare)))
+    Heads(chunks, np.zeros_like(chunks), logs.latest, heads.histogram).put(writes, keys)
+    writes.put("summaries", fields_of(keys), pack_summaries(summaries))
+
+
+def pack_summaries(summaries: Summaries) -> list[bytes]:
+    return pack_ragged(summaries.blocks.astype("<f4", copy=False), summaries.starts)
+
+
+def unpack_summaries(blobs: Sequence[bytes | None], levels: int) -> Summaries:
+    return Summaries(*unpack_ragged([blob or b"" for blob in blobs], ("<f4", (summary_width(levels),))))
+
+
+def _chunk_fields(keys: Keys, chunks: Ints) -> list[bytes]:
+    return [b"%b%d" % pair for pair in zip(fields_of(keys), chunks.tolist(), strict=True)]
