@@ -12,7 +12,7 @@ from herdless.streamer.settings.scale import Scale
 from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.stack.demo.ticker import Ticker
 
-STEP_SECONDS = 0.5
+STEP_SECONDS = 1
 
 
 def show(
