@@ -1,0 +1,86 @@
+"""A deployment of its own on running servers, driven as a user drives it."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from contextlib import ExitStack, closing
+
+from herdless.streamer.cli.options import environment
+from herdless.streamer.service import clients
+from herdless.streamer.service.watching import read_topic
+from herdless.streamer.settings.service import ConnectionSettings
+from herdless.streamer.stack.ports import free_port
+from herdless.streamer.tables.reader import TableReader
+from tests.support.commands import herdless
+from tests.support.servers import wait_until
+
+
+class LiveSite(ExitStack):
+    """`settings` are ConnectionSettings fields. Its workers are stopped on exit."""
+
+    def __init__(self, folder, **settings):
+        super().__init__()
+        self.folder = folder
+        self.connection = ConnectionSettings(**{"prefix": f"test-{secrets.token_hex(4)}"} | settings)
+
+    def start_worker(self, *flags, wait=True):
+        """The result has the worker's `url`."""
+        port = free_port()
+        worker = self.enter_context(
+            herdless(self.folder, "worker", "--http-port", port, *flags, **environment(self.connection))
+        )
+        worker.url = f"http://127.0.0.1:{port}"
+        if wait:
+            wait_until(lambda: is_ready(worker) or worker.process.poll() is not None, "a ready worker")
+            assert worker.process.poll() is None, worker.output
+        return worker
+
+    def run(self, *arguments, status=0):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
+        result = subprocess.run(
+            [sys.executable, "-P", "-m", "herdless.streamer.cli.main", *map(str, arguments)],
+            cwd=self.folder,
+            env=inherited | environment(self.connection),
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def settle(self):
+        return json.loads(self.run("status", "--wait", "--json").stdout)
+
+    def produce(self, kind, events, **options):
+        """With no keys. An event is a dict, or the bytes of a record."""
+        with closing(clients.producer(self.connection, batch_size=16384, **options)) as producer:
+            for event in events:
+                producer.send(
+                    self.connection.topic(kind), json.dumps(event).encode() if isinstance(event, dict) else event
+                )
+            producer.flush()
+
+    def records(self, name):
+        return [
+            record for batch in read_topic(self.connection, name, from_start=True, follow=False) for record in batch
+        ]
+
+    def latest(self, name):
+        """The topic as it would be once compacted."""
+        last = {record.key.decode(): record.value for record in self.records(name)}
+        return {key: json.loads(value) for key, value in last.items() if value is not None}
+
+    def tables(self):
+        return TableReader.connect(self.connection)
+
+
+def is_ready(worker):
+    try:
+        with urllib.request.urlopen(f"{worker.url}/health/ready", timeout=5):
+            return True
+    except (urllib.error.URLError, OSError):
+        return False
