@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from herdless.models.crowd.policy import Policy
 
 POLICIES = {
-    "crowd": ("tastes", "CROWD"),
+    "crowd": ("crowd", "CROWD"),
     "popular": ("popular", "POPULAR"),
     "ucb": ("ucb", "UCB"),
     "cl-part-1": ("partial", "CL_PART_1"),

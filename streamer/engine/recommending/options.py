@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Ints, Keys, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, owners, starts_of, take_rows
+from herdless.models.crowd.tallies import sums
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.events.limits import DEFAULT_CATEGORY
 from herdless.streamer.events.texts import keys_of, pick
 
 
-def find(known: Keys, keys: Keys) -> Ints:
+def find(known: Ints, keys: Ints) -> Ints:
     """The place of each key among the sorted `known`, or -1."""
     if not len(known):
         return np.full(len(keys), -1)
@@ -43,6 +44,10 @@ class Membership:
         codes = np.fromiter(map(distinct.__getitem__, written), np.int64, len(written))
         index, starts = take_rows(starts_of(np.array([len(part) for part in parts], np.int64)), codes)
         return cls(keys, pick(flat, first), starts, option[index])
+
+    def averaged(self, by_option: Floats) -> Floats:
+        """For each item, the mean over its options."""
+        return sums(owners(self.starts), by_option[self.option], len(self.starts) - 1) / np.diff(self.starts)
 
 
 def _texts(values: list[str], codes: Ints, rows: Ints, absent: str) -> list[str]:

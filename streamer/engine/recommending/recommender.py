@@ -1,36 +1,60 @@
-"""Lists for a batch of users."""
+"""Statistics, predictions and lists for a batch of users, from the crowd's model and their own raw facts."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
-from xxhash import xxh3_64_hexdigest
 
-from herdless.models.arrays import Keys
-from herdless.models.crowd.tallies import reward_of
+from herdless.models.arrays import Floats, Ints, Keys, starts_of, take_rows
+from herdless.models.crowd.distortion import distortion
+from herdless.models.crowd.policies import policy_named
+from herdless.models.crowd.policy import Parameters, Tuning
+from herdless.models.crowd.tallies import Tallies
 from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.directory import Lookup
-from herdless.streamer.engine.recommending.model import CrowdModel
+from herdless.streamer.engine.recommending.appraisal import Appraisal
+from herdless.streamer.engine.recommending.arms import arms_of
+from herdless.streamer.engine.recommending.candidates import Past
+from herdless.streamer.engine.recommending.lists import Audience, ListMaker, Request
+from herdless.streamer.engine.recommending.model import CrowdModel, tuning_of
+from herdless.streamer.engine.recommending.norms import rating_of_reward
 from herdless.streamer.engine.recommending.options import Membership, find
-from herdless.streamer.engine.recommending.records import Recommendations, RecommendedItem, RecommendedOption
+from herdless.streamer.engine.recommending.pool import Pool
+from herdless.streamer.engine.recommending.records import Recommendations, records_of
 from herdless.streamer.engine.recommending.statistics import Pairs, UserStatistics, tally
+from herdless.streamer.events.texts import keys_of, pick
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
 
+USERS_AT_ONCE = 2048
+CELLS_AT_ONCE = 250_000
+"""Users times options: what bounds the memory of a batch."""
+CATEGORY_DEPTH = 512
+"""A list for one category is chosen from this many of the category's best items, and as many of the site's."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is derived from some users' activity, whatever the policy."""
+
+    pairs: Pairs
+    tallies: Tallies
+    options: Keys
+    """Those of the tallies."""
+
 
 class Recommender:
+    """Construction does no work, and a user's results do not depend on who else is in the batch."""
+
     def __init__(
         self, model: CrowdModel, recent: Keys, lookup: Lookup, scale: Scale, settings: RecommendingSettings
     ) -> None:
-        self.model, self.lookup, self.scale, self.settings = model, lookup, scale, settings
-        keys, counts = np.unique(np.concatenate([recent, model.items]), return_counts=True)
-        self.ranking = keys[np.argsort(-counts, kind="stable")[:500]]
+        """`recent` has the item of each of the site's latest ratings and choices, newest first."""
+        self.model = model if model.kind == settings.options else CrowdModel.empty(scale)
+        self.recent, self.lookup, self.scale, self.settings = recent, lookup, scale, settings
 
     def statistics(self, activity: Activity) -> UserStatistics:
-        pairs = Pairs.of(activity, self.scale.levels)
-        membership = Membership.of(pairs.items, self.lookup(pairs.items), self.settings.options)
-        tallies = tally(pairs, membership, np.zeros(len(pairs.user)))
-        usual = -np.log(reward_of(np.arange(self.scale.levels), self.scale.levels)).mean()
-        means = np.append(self.model.mean_loss, usual)[find(self.model.options, membership.keys)]
-        expected = tallies.by_user(tallies.ratings * means[tallies.option])
-        return UserStatistics.of(tallies, membership.keys, (tallies.by_user(tallies.loss) + 0.1) / (expected + 0.1))
+        return self._statistics(self._facts(activity))
 
     def recommend(
         self,
@@ -41,23 +65,100 @@ class Recommender:
         exclude: Keys | None = None,
         candidates: Keys | None = None,
     ) -> tuple[list[Recommendations], UserStatistics]:
-        wanted = self.ranking if candidates is None else candidates
-        directory = self.lookup(np.unique(wanted))
-        rows = directory.find(wanted)
-        shown = directory.take(rows[rows >= 0])
-        columns = shown.keys.tolist(), shown.name.tolist(), shown.category.tolist(), shown.score.tolist()
-        pool = [
-            row
-            for row, available in zip(zip(*columns, strict=True), shown.available, strict=True)
-            if available and (category is None or category in row[2].split("|"))
+        """Each user's list. The keywords set its length, and which items it may hold."""
+        pool = self._pool if candidates is None else self._pool_with(candidates)
+        excluded = pool.numbers(np.zeros(0, np.uint64) if exclude is None else exclude)
+        request = Request(
+            count or self.settings.list_items, excluded[excluded >= 0], self._choice(pool, category, candidates)
+        )
+        facts, records = self._facts(activity), {}
+        tallies = facts.tallies.renumbered(pool.option_numbers(facts.options), len(pool.options))
+        item = pool.numbers(facts.pairs.items)[facts.pairs.item]
+        for policy, users in self._batches(activity, pool):
+            some = tallies if len(users) == len(tallies) else tallies.take(users)
+            past = _past(facts.pairs, item, users)
+            audience = Audience(activity.users[users], policy, some, past, *self._indices(policy, some))
+            lists = ListMaker(pool, self.lookup, self.scale, self.settings, audience, request).make()
+            made = records_of(audience.keys, pick(activity.names, users), policy, *lists)
+            records.update(zip(users.tolist(), made, strict=True))
+        return list(map(records.__getitem__, range(len(activity)))), self._statistics(facts)
+
+    def expected_ratings(self, activity: Activity, items: Keys) -> Floats:
+        """The `expected_rating` of one item for each user."""
+        pool, facts, rewards = self._pool, self._facts(activity), np.zeros(len(activity))
+        tallies = facts.tallies.renumbered(pool.option_numbers(facts.options), len(pool.options))
+        keys, item = np.unique(items, return_inverse=True)
+        appraisal = Appraisal(pool, keys, self.lookup(keys), self.scale, self.settings.options)
+        for policy, users in self._batches(activity, pool):
+            _, expected = self._indices(policy, tallies.take(users))
+            rewards[users] = appraisal.over_options(expected, np.arange(len(users)), item[users])
+        return rating_of_reward(rewards + appraisal.effect[item], self.scale)
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return self._pool_with(None)
+
+    def _pool_with(self, also: Keys | None) -> Pool:
+        return Pool(self.model, self.recent, self.lookup, self.settings.options, also)
+
+    def _facts(self, activity: Activity) -> Facts:
+        pairs, norms = Pairs.of(activity, self.scale.levels), self.model.norms
+        directory = self.lookup(pairs.items)
+        membership = Membership.of(pairs.items, directory, self.settings.options)
+        standing = norms.standing(pairs.items, membership, directory, self.scale)
+        effects = standing.effects_for_raters(norms.item_spread, pairs.item, pairs.reward)
+        return Facts(pairs, tally(pairs, membership, effects), membership.keys)
+
+    def _statistics(self, facts: Facts) -> UserStatistics:
+        mean_loss = self.model.norms.loss[find(self.model.norms.options, facts.options)]
+        return UserStatistics.of(facts.tallies, facts.options, distortion(facts.tallies, mean_loss))
+
+    def _batches(self, activity: Activity, pool: Pool) -> list[tuple[str, Ints]]:
+        arm, size = arms_of(activity.users, self.settings), min(USERS_AT_ONCE, CELLS_AT_ONCE // (len(pool.options) + 1))
+        return [
+            (policy, users[first : first + size])
+            for place, policy in enumerate(self.settings.arms)
+            for users in [np.flatnonzero(arm == place)]
+            for first in range(0, len(users), size)
         ]
-        lists, barred = [], set() if exclude is None else set(exclude.tolist())
-        for user, name in enumerate(activity.names):
-            seen = barred | set(activity.item[activity.starts[user] : activity.starts[user + 1]].tolist())
-            left = [row for row in pool[: len(seen) + 100] if row[0] not in seen]
-            items = [RecommendedItem(r[1], r[3], r[3], "popular") for r in left[: count or self.settings.list_items]]
-            best = list({r[2].split("|")[0]: r[3] for r in left}.items())[: self.settings.list_options]
-            options = [RecommendedOption(option, score, score) for option, score in best]
-            digest = xxh3_64_hexdigest(repr([name, [o.option for o in options], [i.item_id for i in items]]).encode())
-            lists.append(Recommendations(name, digest, "popular", options, items))
-        return lists, self.statistics(activity)
+
+    def _indices(self, policy: str, users: Tallies) -> tuple[Floats, Floats]:
+        """The index by option, and the expected reward with one more column, for any other option."""
+        tuning, norms = tuning_of(self.settings), self.model.norms
+        parameters = self.model.policies[policy] if policy in self.model.policies else _unfitted(policy, tuning)
+        index, view = policy_named(policy).index(parameters, users, tuning)
+        expected = np.full((len(users), users.options + 1), norms.reward[-1])
+        expected[:, :-1] = np.where(np.isnan(view), norms.rewards(users.options), view)
+        if policy != "popular":
+            greedy = (np.diff(users.starts) == 0) | self.settings.no_exploration
+            index[greedy] = expected[greedy, :-1] + norms.shares(users.options) * TIE_TO_POPULAR
+        return index, expected
+
+    def _choice(self, pool: Pool, category: str | None, candidates: Keys | None) -> Ints | None:
+        """The items that a list is to be chosen from, if not all."""
+        items = None if candidates is None else pool.numbers(np.unique(candidates))
+        if category is not None:
+            key = keys_of([category])
+            if items is None:
+                shelf = pool.option_numbers(key)
+                on_shelf, _ = pool.shelves.fronts(shelf[shelf >= 0], CATEGORY_DEPTH)
+                items = np.union1d(on_shelf, pool.ranking[:CATEGORY_DEPTH])
+            keys = np.sort(pool.items[items])
+            membership = Membership.of(keys, self.lookup(keys), "category")
+            items = pool.numbers(keys[membership.averaged(1.0 * (membership.keys == key)) > 0])
+        return None if items is None else pool.by_popularity(items)
+
+
+TIE_TO_POPULAR = 1e-3
+
+
+@cache
+def _unfitted(policy: str, tuning: Tuning) -> Parameters:
+    return policy_named(policy).fit(Tallies.nobody(), tuning)
+
+
+def _past(pairs: Pairs, item: Ints, users: Ints) -> Past:
+    """Of these `users`, given each pair's `item` number."""
+    index, starts = take_rows(starts_of(np.bincount(pairs.user, minlength=pairs.users)), users)
+    user, item = np.repeat(np.arange(len(users)), np.diff(starts)), item[pairs.in_order[index]]
+    return Past(user, item, starts[user + 1] - 1 - np.arange(len(user))).take(np.flatnonzero(item >= 0))

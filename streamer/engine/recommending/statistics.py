@@ -1,6 +1,7 @@
 """Each user's statistics, derived from their raw facts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -59,6 +60,11 @@ class Pairs:
         np.maximum.at(latest, pair, np.arange(len(pair)))
         choices = np.maximum(np.bincount(pair[chosen], minlength=len(codes)), 1)
         return cls(len(activity), items, codes // width, codes % width, choices, reward, latest)
+
+    @cached_property
+    def in_order(self) -> Ints:
+        """The pairs by user and then by time, oldest first."""
+        return np.sort(self.latest << 32 | np.arange(len(self.latest))) & 0xFFFFFFFF
 
 
 def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
