@@ -29,7 +29,7 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
         return about["parse"](_written(value, ":" if field.name == "scale" else ","))
     if about["choices"] and value not in about["choices"]:
         raise ValueError(f"expected one of {', '.join(about['choices'])}, not {value!r}")
-    if field.type is str:
+    if field.type in (str, str | None):
         return _written(value, ",")
     if field.type in (int, float):
         low, high = (-math.inf if about["low"] is None else about["low"]), about["high"] or math.inf

@@ -1,5 +1,6 @@
 """Gather a table's batches into compact columns: each text once, and a code per row."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,9 +99,10 @@ def _as_text(column: pl.Series) -> pl.Series:
         column = column.cast(pl.Int64)
     if column.name == "category" and column.dtype == pl.List and not column.explode().dtype.is_nested():
         return column.cast(pl.List(pl.String)).list.join("|")
-    if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise InputError(f"{column.name} has the type {column.dtype}; make it text or a number")
-    return column.cast(pl.String)
+    if not column.dtype.is_nested():
+        with suppress(pl.exceptions.PolarsError):
+            return column.cast(pl.String)
+    raise InputError(f"{column.name} has the type {column.dtype}; make it text or a number")
 
 
 def _column(coded: pl.Series, dtype: pl.Categorical, untyped: bool) -> Column:

@@ -77,12 +77,13 @@ class Layout:
     """The field of each column, or "" if the column is to be left out."""
 
     @classmethod
-    def parse(cls, kind: str, written: str, flag: str) -> "Layout":
+    def parse(cls, kind: str, written: str | None, flag: str) -> "Layout":
         """Read `field=column,...` or `field,field,...`, where `-` leaves one out."""
         layout = cls(kind, flag)
+        if not written:
+            return layout
         if "=" not in written:
-            parts = written.split(",") if written.strip() else []
-            order = tuple(layout._field_called(part) if _plain(part) else "" for part in parts)
+            order = tuple(layout._field_called(part) if _plain(part) else "" for part in written.split(","))
             if twice := [name for name in order if name and order.count(name) > 1]:
                 raise InputError(f"{flag} gives {twice[0]} twice; write - for a column to leave out")
             return cls(kind, flag, order=order)
@@ -168,4 +169,4 @@ def _plain(name: str) -> str:
 
 
 def _listed(names: Sequence[str], most: int = 20) -> str:
-    return ", ".join(map(quoted, names[:most])) + (", ..." if len(names) > most else "")
+    return (", ".join(map(quoted, names[:most])) or "none") + (", ..." if len(names) > most else "")

@@ -75,18 +75,20 @@ def _print_items(title: str, items: Directory, rows: Ints) -> None:
 
 
 def _findings(site: Site) -> str:
-    if site.scoring.model == "bayesian":
-        return "This model pulls items with few ratings towards the average, and ignores herding."
     items, names = site.directory, site.category_names
     rated = np.bincount(site.item_category, items.count > 0, len(names))
     sizes = np.sqrt(np.bincount(site.item_category, items.herding_adjustment**2, len(names)) / np.maximum(rated, 1))
     corrected = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] >= NOTICEABLE]
+    if not corrected and site.scoring.model != "heard":
+        return f"The model {site.scoring.model} made no correction for herding."
     if not corrected:
         return "No clear sign of herding: scores only allow for how few ratings an item has."
     if np.count_nonzero(rated) == 1:
         return f"The correction for herding is typically {sizes.max():.2f}."
-    largest = ", ".join(f"{printable(names[at])} (typically {sizes[at]:.2f})" for at in corrected[:3])
-    return f"Corrected for herding in {len(corrected)} of {np.count_nonzero(rated)} categories, most in {largest}."
+    largest = ", ".join(f"{printable(names[at])} {sizes[at]:.2f}" for at in corrected[:3])
+    return (
+        f"Corrected for herding in {len(corrected)} of {np.count_nonzero(rated)} categories. Typical size: {largest}."
+    )
 
 
 def _count(number: int, noun: str) -> str:

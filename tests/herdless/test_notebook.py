@@ -98,6 +98,7 @@ def test_no_standing_rating_gives_an_empty_frame_with_its_columns():
         ({"list_items": 0}, "list_items: expected a whole number from 1"),
         ({"catalog": {"item_id": []}}, "not dict"),
         ({"catalog": pl.DataFrame({"item_id": [1e17]})}, "floats that may have lost digits"),
+        ({"catalog": pl.DataFrame({"item_id": [b"\xff"]})}, "item_id has the type Binary"),
         ({"catalog": pl.DataFrame({"item_id": [[1]]})}, "item_id has the type List"),
     ],
 )

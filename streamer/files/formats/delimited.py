@@ -62,13 +62,15 @@ def _blocks(stream: io.BufferedReader, source: str, encoding: str | None) -> Ite
     """Whole lines, each ended by a line feed."""
     mended = False
     try:
-        text = io.TextIOWrapper(stream, encoding or "utf-8", "strict" if encoding else "surrogateescape")
-        while block := text.read(BLOCK) + text.readline():
-            if not (encoding or block.isascii() or _is_unicode(block)):
-                if not mended:
-                    notices.warning(f"{source} is not UTF-8, so it is read as Windows-1252; --encoding names another.")
-                block, mended = block.translate(WINDOWS_1252), True
-            yield block if block.endswith("\n") else block + "\n"
+        with io.TextIOWrapper(stream, encoding or "utf-8", "strict" if encoding else "surrogateescape") as text:
+            while block := text.read(BLOCK) + text.readline():
+                if not (encoding or block.isascii() or _is_unicode(block)):
+                    if not mended:
+                        notices.warning(
+                            f"{source} is not UTF-8, so it is read as Windows-1252; --encoding names another."
+                        )
+                    block, mended = block.translate(WINDOWS_1252), True
+                yield block if block.endswith("\n") else block + "\n"
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}; give --encoding a name such as cp1251") from None
     except UnicodeError as error:

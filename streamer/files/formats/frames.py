@@ -78,7 +78,9 @@ def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     if isinstance(value, list | tuple | np.ndarray):
-        return "|".join(str(name) for name in value if name is not None)
+        return "|".join(_text(name) for name in value if name is not None)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return str(value)
 
 

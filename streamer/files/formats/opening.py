@@ -47,7 +47,7 @@ def open_table(path: Path, layout: Layout, encoding: str | None) -> Iterator[Tab
                 yield read_workbook(stream.read(), str(path), layout)
             else:
                 yield _read_text(stream, str(path), layout, encoding)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.ComputeError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"cannot be read: {reason}") from None
         raise InputError(f"the file is damaged or cut short ({error}); copy or export it again") from None
