@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from herdless.notebook import InputError, recommend, score
+    from herdless.notebook import InputError, forecast, recommend, score
 
-__all__ = ["InputError", "recommend", "score"]
+__all__ = ["InputError", "forecast", "recommend", "score"]
 
 
 def __getattr__(name: str) -> Any:

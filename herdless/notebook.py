@@ -2,21 +2,26 @@
 
 import os
 import sys
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from herdless.frames import to_pandas, to_polars
 from herdless.keywords import settings_from
+from herdless.streamer.engine.forecasting import ItemForecast, Question, forecast_items
 from herdless.streamer.engine.recommending.records import Recommendations
 from herdless.streamer.engine.scoring import Score
 from herdless.streamer.errors import InputError
+from herdless.streamer.events.texts import keys_of, pick
 from herdless.streamer.files.reading import Source, read_site
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 
-__all__ = ["InputError", "recommend", "score"]
+__all__ = ["InputError", "forecast", "recommend", "score"]
 
 
 def score(ratings: Source, **settings: Any) -> Any:
@@ -41,6 +46,37 @@ def recommend(ratings: Source | None = None, *, choices: Source | None = None, *
     _check_sources(main, choices, files.catalog)
     lists = to_polars(read_site(ratings, files, scoring, choices).recommendations(recommending), Recommendations)
     return _like(main, lists.sort("user_id"))
+
+
+def forecast(
+    ratings: Source,
+    *,
+    next: int = 100,
+    item: str | int | Iterable[str | int] | None = None,
+    inject: str | None = None,
+    **settings: Any,
+) -> Any:
+    """One row per item: its `next` ratings, and the displayed `mean_after` them with a 90% interval.
+
+    `item` is one id or several; by default every rated item, most rated first. `inject="50x5"` asks what would follow
+    from 50 more ratings of 5. `settings` are those of `score`.
+    """
+    scoring, files = settings_from(settings, ScoringSettings, FileSettings)
+    _check_sources(ratings, files.catalog)
+    if not (isinstance(next, Integral) and isinstance(inject, str | None)):
+        raise InputError('give next as a whole number, and inject as text such as "50x5"')
+    question = Question.parse(scoring.scale, int(next), inject)
+    site = read_site(ratings, files, scoring)
+    if item is None:
+        rows = np.argsort(-site.histories.lengths, kind="stable")[: np.count_nonzero(site.histories.lengths)]
+    else:
+        names = list(map(str, [item] if isinstance(item, str) or not isinstance(item, Iterable) else item))
+        rows = site.directory.find(keys_of(names))
+        if (rows < 0).any():
+            raise InputError(f"there is no item {names[rows.argmin()]!r}; ids are such as {site.item_names[0]!r}")
+    summaries, categories = site.summaries.take(rows), site.item_category[rows]
+    records = forecast_items(pick(site.item_names, rows), summaries, site.models, categories, question)
+    return _like(ratings, to_polars(records, ItemForecast))
 
 
 def _check_sources(main: Source, *optional: Source | None) -> None:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -79,6 +80,23 @@ def test_recommendations_leave_out_what_a_user_has(ratings):
         assert len(lists) == 60
         for user, items in zip(lists.user_id, lists["items"], strict=True):
             assert len({item["item_id"] for item in items} - had[int(user)]) == 4
+
+
+def test_forecasts_match_the_command(ratings, tmp_path):
+    ratings.to_csv(path := tmp_path / "ratings.csv", index=False)
+    flags = [path, "--next", "20", "--inject", "10x1", "--out", "-"]
+    printed = subprocess.check_output([sys.executable, "-m", "herdless.streamer.cli.main", "forecast", *flags])
+    expected = list(map(json.loads, printed.splitlines()))
+    assert len(expected) == 12
+    assert herdless.forecast(ratings, next=20, inject="10x1").to_dict("records") == expected
+
+
+def test_forecast_takes_one_item_or_several(ratings):
+    assert herdless.forecast(ratings, item="003").item_id.tolist() == ["003"]
+    assert herdless.forecast(ratings, item=pd.Series(["005", "001"])).item_id.tolist() == ["005", "001"]
+    assert herdless.forecast(ratings, item=[]).empty
+    with pytest.raises(herdless.InputError, match="no item '3'"):
+        herdless.forecast(ratings, item=3)
 
 
 def test_no_standing_rating_gives_an_empty_frame_with_its_columns():
