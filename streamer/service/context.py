@@ -15,7 +15,7 @@ from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.reader import TableReader
 
 LOOK_INTERVAL = 0.25
-BACKLOG_EVENTS, BACKLOG_PACKED_RECORDS = 20_000, 1000
+BACKLOG_EVENTS, BACKLOG_BYTES = 20_000, 2 << 20
 
 
 @dataclass
@@ -28,9 +28,8 @@ class Load:
     last_record: float = 0
 
     def observe(self, fetches: Mapping[TopicPartition, Fetch], inputs: list[str]) -> None:
-        behind = {place: fetch.end - fetch.start for place, fetch in fetches.items()}
-        self.lag = sum(records for place, records in behind.items() if place.topic in inputs)
-        self.backlog = self.lag > BACKLOG_EVENTS or sum(behind.values()) - self.lag > BACKLOG_PACKED_RECORDS
+        self.lag = sum(fetch.end - fetch.start for place, fetch in fetches.items() if place.topic in inputs)
+        self.backlog = self.lag > BACKLOG_EVENTS or sum(fetch.size for fetch in fetches.values()) > BACKLOG_BYTES
         if any(fetch.records for fetch in fetches.values()):
             self.last_record = time.monotonic()
 

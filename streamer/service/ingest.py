@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from aiokafka import TopicPartition
+from aiokafka.errors import MessageSizeTooLargeError
 
 from herdless.streamer.engine.descriptions import Descriptions
 from herdless.streamer.engine.facts import UserEvents
@@ -23,6 +24,7 @@ from herdless.streamer.settings.service import INPUTS
 from herdless.streamer.tables.control import Probation
 
 PROBATION_RATINGS, PROBATION_FAILURES = 1000, 50
+MAX_LETTER_BYTES, CUT_LETTER_BYTES = 16 << 20, 400_000
 STORE_INTERVAL = 2_000_000
 """Offsets are stored this often (µs) even when idle, in case Redis has gone back or a stale worker has written."""
 
@@ -40,6 +42,7 @@ class Ingest:
         self._admitted: set[str] = set()
         self._proven = context.settings.worker.trust_scale
         self._stored_at = 0
+        self._cut_letters = False
 
     def positions(self) -> dict[TopicPartition, int]:
         return self._offsets
@@ -62,22 +65,31 @@ class Ingest:
         for topic, kind in self._kinds.items():
             if records := [r for place, fetch in fetches.items() if place.topic == topic for r in fetch.records]:
                 batches[kind] = decoded = self._decode(kind, records)
-                letters += [_dead_letter(records[row], reason) for row, reason in sorted(decoded.refused.items())]
+                letters += [(records[row], reason) for row, reason in sorted(decoded.refused.items())]
                 if kind == "ratings":
                     probation = self._check_scale(decoded, len(records))
         parcels = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
-        if letters:
-            parcels[self.context.settings.connection.topic("dead-letters"), 0] = letters
         await self._outlet.send(parcels)
+        await self._send_dead_letters(letters)
         self.control.store_offsets(offsets, probation)
         self._offsets, self._stored_at = offsets, now()
 
-        if letters:
-            self.control.count_dead_letters(len(letters))
         for kind, decoded in batches.items():
             self.context.accepted[kind] += len(decoded.events)
             self.context.refused[kind] += len(decoded.refused)
         return False
+
+    async def _send_dead_letters(self, letters: list[tuple[Any, str]]) -> None:
+        """Whole, unless Kafka has refused one for its size: it would otherwise hold up its partition for ever."""
+        if letters:
+            cut, self._cut_letters = self._cut_letters, False
+            records = [_dead_letter(record, reason, cut) for record, reason in letters]
+            try:
+                await self._outlet.send({(self.context.settings.connection.topic("dead-letters"), 0): records})
+            except* MessageSizeTooLargeError:
+                self._cut_letters = True
+                raise
+            self.control.count_dead_letters(len(letters))
 
     def _decode(self, kind: str, records: list[Any]) -> Decoded:
         times = np.array([record.timestamp or 0 for record in records], np.int64)
@@ -130,6 +142,10 @@ class Ingest:
         return parcels
 
 
-def _dead_letter(record: Any, reason: str) -> Record:
+def _dead_letter(record: Any, reason: str, cut: bool) -> Record:
     origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset, "reason": reason}
-    return record.key, record.value, [(name, str(value).encode()) for name, value in origin.items()]
+    key, value, size = record.key, record.value, max(record.serialized_key_size, record.serialized_value_size)
+    if size > (CUT_LETTER_BYTES if cut else MAX_LETTER_BYTES):
+        key, value = (part and part[:CUT_LETTER_BYTES] for part in (key, value))
+        origin["truncated"] = size
+    return key, value, [(name, str(fact).encode()) for name, fact in origin.items()]

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import ProducerFenced
 
 from herdless.models.arrays import Keys
 from herdless.streamer.engine.ordering import split
@@ -30,14 +31,17 @@ _closing: set[asyncio.Task[None]] = set()
 class Outlet:
     """An idempotent producer. With a transactional id, starting it fences every earlier one that has the same id.
 
-    After an error it must be closed. A later send starts a new producer.
+    After an error it must be closed. A later send starts a new producer, unless that would fence a successor.
     """
 
     def __init__(self, connection: ConnectionSettings, transactional_id: str | None = None) -> None:
         self._connection, self._transactional_id = connection, transactional_id
         self._producer: AIOKafkaProducer | None = None
+        self._spent = False
 
     async def start(self) -> AIOKafkaProducer:
+        if self._spent:
+            raise ProducerFenced()
         if self._producer is None:
             self._producer = AIOKafkaProducer(
                 **kafka_options(self._connection),
@@ -77,7 +81,7 @@ class Outlet:
         task = asyncio.create_task(_abandon(self._producer))
         _closing.add(task)
         task.add_done_callback(_closing.discard)
-        self._producer = None
+        self._producer, self._spent = None, self._transactional_id is not None
         return task
 
 

@@ -32,13 +32,16 @@ GROWTH = 1.25
 """A site that has grown by this factor is refitted without waiting for the interval."""
 REST = 5
 """Between refits that nobody asked for lies at least this many times the length of the last."""
+CALM = 1.5
+"""Seconds without a backlog before such a refit: one in the middle of a backfill would be wasted."""
 BACKLOG_ITEMS = 5000
+MAX_ATTEMPTS = 3
 
 log = logging.getLogger(__name__)
 
 
 def main(parent: Parent) -> None:
-    os.nice(10)
+    os.nice(5)
     refitter, health = Refitter(parent.settings), Health()
     while True:
         with health.watching("Refit"):
@@ -52,6 +55,7 @@ class Refitter:
         self.tables = TableReader.connect(settings.connection)
         self._fingerprint = repr((settings.scoring, settings.recommending))
         self._replay: Progress | None = None
+        self._busy_at = time.monotonic()
 
     def poll(self) -> None:
         if REBUILDING in self.tables.control.flags():
@@ -75,9 +79,14 @@ class Refitter:
             return True
         if fit.failure:
             return rested >= self.settings.worker.refit_interval
-        busy = any(pulse.backlog for pulse in tables.control.pulses()) or tables.unpublished("items") > BACKLOG_ITEMS
-        grown = states.events >= GROWTH * fit.events and states.changes > states.events > 0
-        return grown and not busy and rested >= max(1, REST * fit.seconds)
+        busy = (
+            any(pulse.backlog or pulse.trouble for pulse in tables.control.pulses())
+            or tables.unpublished("items") > BACKLOG_ITEMS
+        )
+        if busy or not states.changes > states.events > 0:
+            self._busy_at = time.monotonic()
+        calm = time.monotonic() - self._busy_at > CALM
+        return calm and states.events >= GROWTH * fit.events and rested >= max(1, REST * fit.seconds)
 
     def _refit(self) -> None:
         """A refit that fails keeps the old models, and says why."""
@@ -85,7 +94,10 @@ class Refitter:
         fits = Fits(tables.client, tables.deployment)
         fit, request, states = fits.claim(), fits.requested(), tables.states()
         version, models, crowd = next_version(fit.version), None, None
+        fits.commit(replace(fit, attempts=fit.attempts + 1))
         try:
+            if fit.attempts >= MAX_ATTEMPTS:
+                raise ChildProcessError(f"the refit process died {fit.attempts} times in a row; is it out of memory?")
             held = fits.scores() or ModelSet.default(self.settings.scoring)
             models, crowd = fit_models(tables, held, self.settings.scoring, self.settings.recommending, version)
             fit = replace(fit, version=version, changes=states.changes, events=states.events, failure=None)
@@ -96,7 +108,7 @@ class Refitter:
         except Exception as error:
             log.exception("The refit failed, so the old models stay")
             fit = replace(fit, failure=f"{type(error).__name__}: {error}")
-        fit = replace(fit, request=request, ended=tables.control.clock(), seconds=time.monotonic() - began)
+        fit = replace(fit, attempts=0, request=request, ended=tables.control.clock(), seconds=time.monotonic() - began)
         fits.commit(fit, models, crowd)
 
     async def _publish(self) -> None:
@@ -111,7 +123,7 @@ class Refitter:
             fit, models = fits.claim(), fits.scores() or ModelSet.default(self.settings.scoring)
             fits.commit(fit := replace(fit, topic_keys=sorted({*fit.topic_keys, *models.categories})))
             values = {r["category"]: msgspec.json.encode(r) for r in models.records(self.tables.scale, fit.version)}
-            records: list[Record] = [(name.encode(), values.get(name), ()) for name in fit.topic_keys]
+            records: list[Record] = [(name.encode(), values.get(name), None) for name in fit.topic_keys]
             await outlet.send(await outlet.address(connection.topic("models"), keys_of(fit.topic_keys), records))
             fits.commit(replace(fit, published=fit.version, topic_keys=list(values)))
         finally:

@@ -16,6 +16,8 @@ class Fetch:
     end: int
     """Where the partition ended when it was last heard of."""
     records: list[Any]
+    size: int
+    """Of the records' values, in bytes."""
 
 
 @dataclass

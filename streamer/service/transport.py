@@ -42,6 +42,9 @@ class Host(Protocol):
     def begin_round(self, fetches: Mapping[TopicPartition, Fetch]) -> bool:
         """Whether the agents can work."""
 
+    def release(self, stage: Stage) -> None:
+        """The stage has no partition on this worker."""
+
     def stop(self, error: BaseException | None = None) -> None: ...
 
 
@@ -79,8 +82,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 consumer.seek(partition, positions[partition])
 
         records: dict[TopicPartition, list[Any]] = {partition: [] for partition in states}
-        deadline, count, size = time.monotonic() + wait, 0, 0
-        while count < ROUND_RECORDS and size < ROUND_BYTES:
+        sizes = dict.fromkeys(states, 0)
+        deadline, count = time.monotonic() + wait, 0
+        while count < ROUND_RECORDS and sum(sizes.values()) < ROUND_BYTES:
             timeout = max(0, deadline - time.monotonic())
             got = await consumer.getmany(*states, timeout_ms=timeout * 1000, max_records=SLICE_RECORDS)
             if not assignment.active:
@@ -92,12 +96,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
             for partition, more in got.items():
                 records[partition] += more
                 count += len(more)
-                size += sum([record.serialized_value_size for record in more])
+                sizes[partition] += sum([record.serialized_value_size for record in more])
         return {
-            partition: Fetch(
-                positions[partition], state.position, max(state.lso or 0, state.position), records[partition]
+            place: Fetch(
+                positions[place], state.position, max(state.lso or 0, state.position), records[place], sizes[place]
             )
-            for partition, state in states.items()
+            for place, state in states.items()
         }
 
     async def commit_for_lag_tools(self, positions: dict[TopicPartition, int]) -> None:
@@ -155,7 +159,7 @@ class _Consumer(driver.Consumer):
             if self.app.rebalancing_count != rebalances:
                 return False
             if not partitions:
-                stage.reset()
+                self.host.release(stage)
                 continue
             rounds.append(Round(partitions, {place: fetches[place] for place in partitions if place in fetches}))
             await self.callback(_Delivery(rounds[-1], self.app.consumer_generation_id))

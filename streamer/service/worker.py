@@ -82,6 +82,10 @@ class Worker:
             return not self._stopped.done()
         return False
 
+    def release(self, stage: Stage) -> None:
+        stage.reset()
+        self.health.recover(stage.name.capitalize())
+
     async def _work(self) -> None:
         self._context = context = await self._connect()
         self.stages = [Ingest(context), UserAgent(context), ItemAgent(context)]

@@ -25,6 +25,8 @@ class Fit(msgspec.Struct, frozen=True):
     ended: float = 0
     seconds: float = 0
     failure: str | None = None
+    attempts: int = 0
+    """Refits begun since the last one that ended."""
     published: int = 0
     """The version that the models topic shows."""
     topic_keys: list[str] = []
