@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import ClassVar
 
 from herdless.streamer.settings.stack import DownloadSettings
 from herdless.streamer.stack.ports import LOOPBACK
@@ -16,6 +17,8 @@ class RedisServer(Server):
 
     name = "Redis"
     started_line = b"Ready to accept connections"
+    # Redis refuses to start under a locale that the machine lacks, as one forwarded by SSH often is.
+    variables: ClassVar = {"LC_ALL": "C"}
 
     def __init__(self, folder: Path, port: int, downloads: DownloadSettings, options: Mapping[str, str] = {}) -> None:
         super().__init__(folder, port)

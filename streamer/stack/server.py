@@ -1,5 +1,6 @@
 """What the private Kafka and Redis have in common: a folder, a port, a log and a life cycle."""
 
+import os
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -18,6 +19,7 @@ class Server(ABC):
     name: ClassVar[str]
     started_line: ClassVar[bytes]
     """What it logs once it serves. Unlike a probe, this needs no credentials and cannot come from another server."""
+    variables: ClassVar[dict[str, str]] = {}
 
     def __init__(self, folder: Path, port: int) -> None:
         self.folder = folder.absolute()
@@ -44,7 +46,7 @@ class Server(ABC):
         self.folder.mkdir(parents=True, exist_ok=True)
         command = self.prepare()
         with self.log.open("wb") as output:
-            self._child = Child(command, output, self.folder)
+            self._child = Child(command, output, self.folder, os.environ | self.variables)
         deadline = time.monotonic() + START_SECONDS
         try:
             while self.started_line not in self.log.read_bytes():

@@ -67,7 +67,8 @@ def test_kafka_keeps_records_through_a_kill_in_a_folder_with_an_odd_name(tmp_pat
         assert (server.folder / "data" / "kept-0").is_dir()
 
 
-def test_redis_keeps_writes_through_a_kill_and_never_evicts(tmp_path):
+def test_redis_keeps_writes_through_a_kill_and_never_evicts(tmp_path, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "xx_YY.UTF-8")
     with running_redis(tmp_path / "Zoë's data: #1, 2") as server, Redis.from_url(server.url) as client:
         client.set("key", "before")
         server.kill()
