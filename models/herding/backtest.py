@@ -1,4 +1,4 @@
-"""Section 5.2 on a site's own ratings: hide the end of some histories, fit on the rest, and forecast what was hidden."""
+"""Section 5.2 on a site's own ratings: hide the end of some histories, fit on the rest, and forecast that end."""
 
 from dataclasses import dataclass
 

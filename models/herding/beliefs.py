@@ -14,7 +14,7 @@ Z_90 = 1.6448536269514722
 
 @dataclass(frozen=True)
 class Beliefs:
-    """softmax(`logits`), (levels, items), is the expected intrinsic distribution; `covariance` is (levels, levels, items)."""
+    """softmax(`logits`) is the expected intrinsic distribution. Shapes: (levels, items), (levels, levels, items)."""
 
     logits: Floats
     covariance: Floats

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from herdless.models.arrays import Bools, Floats, Ints, owners, spans, starts_of, take_rows
-from herdless.models.herding.histories import Histories, Summaries, summarise
+from herdless.models.herding.histories import Histories, Summaries, catch_up, summarise, summary_width, sums_before
 from herdless.models.herding.model import CategoryModel
 from herdless.models.herding.registry import score
 
@@ -23,6 +23,10 @@ GAP_COST = 1 / (6 * HOUR)
 PROPOSAL = 4.0
 THRESHOLD = 12.0
 """The log-likelihood ratios at which a run is tested, and at which it is a burst."""
+SMALL_SHARE = 0.02
+"""A burst below this share of its item is taken out of the summary, which spares a pass over a long history."""
+PRIOR_RATINGS = 3.0
+"""An item's usual ratings are its other ones, plus this many from its model's prior."""
 MAX_TRUST = 100.0
 """Quality drifts, so an item's usual ratings count as no more than this many."""
 
@@ -41,7 +45,7 @@ def find_bursts(
     models: Sequence[CategoryModel], which: Ints, histories: Histories, times: Ints, summaries: Summaries
 ) -> Bursts:
     """The bursts of these items, by item and position. `times` is in µs, one per rating."""
-    found = [np.empty((0, 4), np.int64)]
+    found: list[Ints] = []
     for row, part in histories.slices():
         runs = _propose(part, times[histories.starts[row] : histories.starts[row + len(part)]])
         runs[:, 0] += row
@@ -50,24 +54,32 @@ def find_bursts(
     item, first, stop, side = runs[np.lexsort((runs[:, 1], runs[:, 0]))].T
     if not len(item):
         return Bursts(item, first, stop, np.empty(0))
-    inside = Histories(
-        histories.levels[spans(histories.starts[item] + first, stop - first)],
-        starts_of(stop - first),
-        histories.n_levels,
-    ).histograms()
-    items, row_of = np.unique(item, return_inverse=True)
-    outside = np.rint(summaries.take(items).histograms())[row_of] - inside
-    usual = score(models, which[item], _as_one_block(outside)).distribution
-    extreme = _extremes(histories.n_levels)[side]
-    others = outside.sum(axis=1)
-    surprise = _surprise((inside * extreme).sum(axis=1), stop - first, (usual * extreme).sum(axis=1), others)
-    real = (surprise >= THRESHOLD) & (others >= MIN_RUN)
-    item, first, stop = item[real], first[real], stop[real]
-    without = [
-        score(models, which[[row]], summarise(_without(histories, row, begin, end))).mean[0]
-        for row, begin, end in zip(item.tolist(), first.tolist(), stop.tolist(), strict=True)
-    ]
-    return Bursts(item, first, stop, np.array(without))
+    levels = histories.levels[spans(histories.starts[item] + first, stop - first)]
+    inside = Histories(levels, starts_of(stop - first), histories.n_levels).histograms()
+    own, extreme = summaries.take(item), _extremes(histories.n_levels)[side]
+    outside = np.maximum(np.rint(own.histograms()) - inside, 0).astype(np.int64)
+    real = _stands_out(models, which[item], inside, outside, extreme)
+    # Beside a burst the ordinary ratings look odd too. What came first is the norm, so later bursts are set aside.
+    held, per_item = inside.T * real, np.unique(item, return_counts=True)[1]
+    later = sums_before(held[:, ::-1], starts_of(per_item[::-1]))[:, ::-1].T.astype(np.int64)
+    kept = np.flatnonzero(real & _stands_out(models, which[item], inside, np.maximum(outside - later, 0), extreme))
+    item, first, stop = item[kept], first[kept], stop[kept]
+    without = score(models, which[item], catch_up(own.take(kept), outside[kept])).mean
+    for burst in np.flatnonzero(stop - first >= SMALL_SHARE * histories.lengths[item]):
+        rest = _without(histories, item[burst], first[burst], stop[burst])
+        without[burst] = score(models, which[item[[burst]]], summarise(rest)).mean[0]
+    return Bursts(item, first, stop, without)
+
+
+def _stands_out(models: Sequence[CategoryModel], which: Ints, inside: Ints, outside: Ints, extreme: Bools) -> Bools:
+    """Whether each run, with the histogram `inside`, is a burst on an item that otherwise has `outside`."""
+    unrated = Summaries(np.empty((0, summary_width(inside.shape[1])), np.float32), np.zeros(len(inside) + 1, np.int64))
+    others, prior = outside.sum(axis=1), score(models, which, unrated).distribution
+    usual = ((outside + PRIOR_RATINGS * prior) * extreme).sum(axis=1) / (others + PRIOR_RATINGS)
+    surprise = _surprise((inside * extreme).sum(axis=1), inside.sum(axis=1), usual, others)
+    # A long history has more places for chance to make a run.
+    real: Bools = (surprise >= THRESHOLD + np.log1p(others / 1000)) & (others >= MIN_RUN)
+    return real
 
 
 def _extremes(n_levels: int) -> Bools:
@@ -88,6 +100,7 @@ def _propose(histories: Histories, times: Ints) -> Ints:
     index, starts = take_rows(histories.starts, rows)
     levels, lengths, times = histories.levels[index], np.diff(starts), times[index]
     cost = np.minimum(np.diff(times, prepend=times[0]) * GAP_COST, 1e4)
+    # No run can pay its way from one item into the next.
     cost[starts[:-1]] = 1e4 + np.roll(lengths, 1) * 30.0
     found = []
     for side, extreme in enumerate(_extremes(histories.n_levels)):
@@ -123,13 +136,9 @@ def _surprise(hits: Ints, size: Ints, usual: Floats, others: Floats) -> Floats:
         likelihood: Floats = hits * np.log(share) + (size - hits) * np.log1p(-share)
         return likelihood
 
-    trust = np.minimum(others + 2, MAX_TRUST)
+    trust = np.minimum(others + PRIOR_RATINGS, MAX_TRUST)
     ratio = fit(hits, size) + fit(usual * trust, trust) - fit(hits + usual * trust, size + trust)
     return np.where(hits > usual * size, ratio, 0)
-
-
-def _as_one_block(histograms: Floats) -> Summaries:
-    return Summaries(np.tile(histograms, 2).astype(np.float32), np.arange(len(histograms) + 1))
 
 
 def _without(histories: Histories, row: int, first: int, stop: int) -> Histories:

@@ -33,10 +33,11 @@ def overdispersion(backward: Blocks, group: Ints) -> Floats:
     change, weight = last[1] / last[0] - rest[1] / rest[0], 1 / (1 / last[0] + 1 / rest[0])
 
     def tally(values: Floats) -> Floats:
-        return np.bincount(cell, values, shape[0] * shape[1]).reshape(shape)
+        return np.bincount(cell, values, shape[0] * shape[1]).astype(np.float64).reshape(shape)
 
     weights, unit = np.maximum(tally(weight), 1e-9), (chance.sum() + 1e-6) / (len(chance) + 1)
     observed = (tally(weight * change**2) - tally(weight * change) ** 2 / weights) / unit
     expected = (tally(chance) - tally(weight * chance) / weights) / unit
     site = np.maximum.accumulate((observed.sum(axis=0) + CHANCE_WEIGHT) / (expected.sum(axis=0) + CHANCE_WEIGHT))
-    return np.maximum((observed + SITE_WEIGHT * site) / (expected + SITE_WEIGHT), 1)
+    ratios: Floats = np.maximum((observed + SITE_WEIGHT * site) / (expected + SITE_WEIGHT), 1)
+    return ratios

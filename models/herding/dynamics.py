@@ -52,7 +52,7 @@ def pooled_step(parameters: Floats, slope: Floats, curvature: Floats, free: slic
 
 def fit_trends(arrow: Arrow, priors: Priors) -> tuple[Floats, Evidence]:
     """Each group's parameters without herding, and the evidence that it has some."""
-    parameters = np.zeros((len(priors.mean), N_PARAMETERS))
+    parameters: Floats = np.zeros((len(priors.mean), N_PARAMETERS))
     for _ in range(3):
         slope, curvature = arrow.slope_and_curvature(parameters, priors)
         last, parameters = parameters, pooled_step(parameters, slope, curvature, TREND).parameters
@@ -105,7 +105,8 @@ def fit_inflation(estimate: Estimate, push: Floats) -> Floats:
     # The trend's level is arbitrary, and f's shape is known only roughly.
     weighted = np.linalg.solve(estimate.covariance[:, TILT, TILT] + 1 + 0.03**2 * np.eye(TILT.stop), rise[:, :, None])
     support = (weighted[:, :, 0] * (estimate.parameters[:, TILT] - rise / 2)).sum(axis=1)
-    return weigh_with_others(np.array([np.zeros_like(support), support]), np.array([[0.8], [0.2]]))[1]
+    chance: Floats = weigh_with_others(np.array([np.zeros_like(support), support]), np.array([[0.8], [0.2]]))[1]
+    return chance
 
 
 def weigh_with_others(fit: Floats, prior: Floats | float = 1.0) -> Floats:

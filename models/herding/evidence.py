@@ -21,7 +21,7 @@ item's first ratings usually lie furthest apart."""
 
 @dataclass(frozen=True)
 class Evidence:
-    """In standard errors, each group's `own` and the `site`'s. `signs` is f's in groups to correct, and 0 in the rest."""
+    """In standard errors, each group's `own` and the `site`'s. `signs` is f's in groups to correct, else 0."""
 
     own: Floats
     site: float
@@ -41,7 +41,7 @@ def weigh_evidence(score: Floats, covariance: Floats) -> Evidence:
 
 
 def _weight(evidence: Floats) -> Floats:
-    return np.maximum(evidence, -CONTRARY_DISCOUNT * evidence)
+    return np.where(evidence > 0, evidence, -CONTRARY_DISCOUNT * evidence)
 
 
 def _chance_of_sharing(scores: Floats, variances: Floats) -> Floats:

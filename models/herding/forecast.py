@@ -45,6 +45,9 @@ class Start:
         self._trend_so_far = self.influence.trend((self.sizes + 1) / 2, which)
         self._damping = 1 / self.influence.overdispersion(self.sizes, which)
 
+    def displayed(self, injected: Floats | None) -> Floats:
+        return self.counts if injected is None else self.counts + injected[:, None]
+
     def logits(self, ahead: float) -> Floats:
         """Without herding, of the rating that comes `ahead` real ratings from now.
 
@@ -68,7 +71,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Step:
-    """`size` more ratings with this `distribution` and `f` brought the ratings forecast to `done`, and these `counts`."""
+    """`size` more ratings, with this `distribution` and `f`, make `done` in all and leave these `counts`."""
 
     done: int
     size: int
@@ -101,7 +104,7 @@ def forecast(
     result = Forecast(np.empty((len(which), summaries.n_levels)), *np.empty((3, len(which), len(stops))))
     for rows, used, own in batches(models, which):
         start = Start(used, own, summaries.take(rows))
-        part = _forecast(start, start.counts if injected is None else start.counts + injected[:, None], stops)
+        part = _forecast(start, start.displayed(injected), stops)
         for field in fields(Forecast):
             getattr(result, field.name)[rows] = getattr(part, field.name)
     return result
@@ -131,7 +134,7 @@ def half_life(models: Sequence[CategoryModel], which: Ints, summaries: Summaries
     lives = np.full(len(which), np.inf)
     for rows, used, own in batches(models, which):
         start = Start(used, own, summaries.take(rows))
-        plain, pushed = start.counts + 1e-9 * softmax(start.beliefs.logits), start.counts + injected[:, None]
+        plain, pushed = start.counts + 1e-9 * softmax(start.beliefs.logits), start.displayed(injected)
         first = _gap(plain, pushed)
         life, last = np.where(np.abs(first) < 1e-9, 0, np.inf), np.ones(len(rows))
         walks = (_steps(start, counts, [LONGEST_EFFECT]) for counts in (plain, pushed))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from herdless.models.arrays import Ints, spans, starts_of, take_rows
-from herdless.models.herding.histories import Histories
+from herdless.models.herding.histories import Histories, ranks, sums_before
 from herdless.models.herding.model import CategoryModel
 
 MAX_HISTORY = 1024
 """A fit sees no more than this many of an item's first ratings."""
 CATEGORY_BUDGET = 1_200_000
-TOTAL_BUDGET = 2_400_000
+TOTAL_BUDGET = 2_200_000
+POOL_BUDGET = 400_000
 ITEM_COST = 40
 """Budgets are in ratings. An item costs a fit as much as this many, on top of its own."""
 MIN_ITEMS = 30
@@ -22,18 +23,22 @@ POOL_ITEMS = 3000
 def sample_rows(counts: Ints, category: Ints, item_cost: int = ITEM_COST) -> Ints:
     """The rows that a fit should see, ascending, of items in id-hash order with these rating counts.
 
-    Each category gives a prefix of its rated items. The total budget is shared out evenly, and what small categories
-    leave goes to large ones. Sampling a sample changes nothing.
+    Each category gives a prefix of its rated items. The very first items go in for the pool. Then the largest
+    categories get MIN_ITEMS each, for up to half the budget, and share the rest evenly. So no number of thin
+    categories can starve a large one.
     """
     rows = np.flatnonzero(counts > 0)
-    rows = rows[np.argsort(category[rows], kind="stable")]
-    cost = np.minimum(counts[rows], MAX_HISTORY).astype(np.int64) + item_cost
-    sizes = np.bincount(category[rows])
-    before = starts_of(cost)
-    spent = before[:-1] - np.repeat(before[starts_of(sizes)[:-1]], sizes)
-    rows, cost, spent = (values[spent < CATEGORY_BUDGET] for values in (rows, cost, spent))
-    order = np.lexsort((rows, spent))
-    return np.sort(rows[order[np.cumsum(cost[order]) <= TOTAL_BUDGET]])
+    cost, category = np.minimum(counts[rows], MAX_HISTORY).astype(np.int64) + item_cost, category[rows]
+    sizes, order = np.bincount(category), np.argsort(category, kind="stable")
+    rank, spent = np.empty((2, len(rows)), np.int64)
+    rank[order], spent[order] = ranks(sizes), sums_before(cost[order], starts_of(sizes))
+    largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= MIN_ITEMS)]
+    entry = np.bincount(category, cost * (rank < MIN_ITEMS))[largest]
+    admitted = np.isin(category, largest[np.cumsum(entry) <= TOTAL_BUDGET / 2])
+    pooled = (np.cumsum(cost) <= POOL_BUDGET) & (np.arange(len(rows)) < POOL_ITEMS)
+    wanted = np.flatnonzero(pooled | (admitted & (spent < CATEGORY_BUDGET)))
+    wanted = wanted[np.argsort(np.where(pooled | (rank < MIN_ITEMS), 0, spent)[wanted], kind="stable")]
+    return np.sort(rows[wanted[np.cumsum(cost[wanted]) <= TOTAL_BUDGET]])
 
 
 def described(name: str, histories: Histories) -> CategoryModel:

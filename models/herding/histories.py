@@ -109,14 +109,16 @@ def sum_rows(values: Floats, starts: Ints) -> Floats:
 
 
 def mean_rows(values: Floats, starts: Ints) -> Floats:
-    return sum_rows(values, starts) / np.diff(starts)
+    means: Floats = sum_rows(values, starts) / np.diff(starts)
+    return means
 
 
-def sums_before(values: Floats, starts: Ints) -> Floats:
+def sums_before(values: Floats | Ints, starts: Ints) -> Floats:
     """For each entry of the last axis, the sum of the earlier entries of its ragged row."""
     running = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     np.cumsum(values, axis=-1, out=running[..., 1:])
-    return running[..., :-1] - np.repeat(running[..., starts[:-1]], np.diff(starts), axis=-1)
+    sums: Floats = running[..., :-1] - np.repeat(running[..., starts[:-1]], np.diff(starts), axis=-1)
+    return sums
 
 
 def block_counts(lengths: Ints) -> Ints:

@@ -37,7 +37,8 @@ class State:
 def initial_mu(counts: Floats) -> Floats:
     """Eq. 8, with half a rating added to each level so that an unused one has a logarithm, and centred."""
     logits: Floats = np.log(counts + 0.5)
-    return logits - logits.sum(axis=0) / len(logits)
+    logits -= logits.mean(axis=0)
+    return logits
 
 
 def updated_mu(mu: Floats, mean_residuals: Floats, penalty: Floats | float) -> Floats:
@@ -46,7 +47,7 @@ def updated_mu(mu: Floats, mean_residuals: Floats, penalty: Floats | float) -> F
     return (levels * mean_residuals + 2 * (levels - 1) * mu) / (2 * (levels - 1) + levels * penalty)
 
 
-def out_of_sample_mu(likelihood: Likelihood, penalty: Floats) -> Floats:
+def out_of_sample_mu(likelihood: Likelihood, penalty: Floats | float) -> Floats:
     """Algorithm 2: μ of items whose θ and f are given."""
     mu, sizes = initial_mu(likelihood.counts), np.maximum(likelihood.sizes, 1)
     for _ in range(MAX_ROUNDS):
@@ -69,20 +70,25 @@ class Inference:
     def states(self) -> Iterator[State]:
         """The start, and the state after each round until the objective stops falling.
 
-        f is updated before θ. In the paper's order, the f = 0 of Eq. 8 makes Eq. 5 return θ = 0, and both stay there.
+        θ = f = 0 is a saddle point, into which the paper's order falls at once: the f = 0 of Eq. 8 makes Eq. 5 return
+        θ = 0. So μ is settled first, f is updated before θ, and the rounds go on while θ is still moving.
         """
         levels, f = self.histories.n_levels, np.full(self.histories.lengths.max(), float(self.constant))
         f[0] = 0
         theta = np.random.default_rng(0).normal(0, 0.1, (levels, levels))
-        state = self.evaluate(Parameters(initial_mu(self.histories.histograms().T.astype(np.float64)), theta, f))
+        mu = out_of_sample_mu(Likelihood(self.histories.histograms().T.astype(np.float64)), self.penalty)
+        state = self.evaluate(Parameters(mu, theta, f))
         yield state
         for _ in range(MAX_ROUNDS):
-            last = state.objective
+            last = state
             if not self.constant and len(f) > 1:
                 state = self.evaluate(replace(state.parameters, f=self.updated_f(state)))
             state = self._descend(state)
             yield state
-            if last - state.objective < TOLERANCE:
+            size, moved = np.linalg.norm(
+                [last.parameters.theta, state.parameters.theta - last.parameters.theta], axis=(1, 2)
+            )
+            if last.objective - state.objective < TOLERANCE and moved < 0.01 * size + TOLERANCE:
                 return
 
     def evaluate(self, parameters: Parameters) -> State:

@@ -43,7 +43,7 @@ def fit_dirichlet(histograms: Ints) -> Floats:
     longest = int(columns.max())
     above = np.array([len(column) - np.bincount(column, minlength=longest + 1).cumsum()[:-1] for column in columns])
     steps = np.arange(longest)
-    prior = (histograms.sum(axis=0) + 1.0) / (histograms.sum() + 1.0) * 4
+    prior: Floats = (histograms.sum(axis=0) + 1.0) / (histograms.sum() + 1.0) * 4
     for _ in range(500):
         slopes = (above / (np.append(prior, prior.sum())[:, None] + steps)).sum(axis=1)
         prior, last = np.maximum(prior * slopes[:-1] / slopes[-1], 0.005), prior

@@ -1,0 +1,39 @@
+"""`herdless evaluate scores`."""
+
+from pathlib import Path
+
+import click
+
+from herdless.streamer.cli.options import with_settings
+from herdless.streamer.errors import InputError
+from herdless.streamer.settings.files import FileSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the figures: JSON lines, or CSV to a .csv.",
+)
+@with_settings(scoring=ScoringSettings, files=FileSettings)
+def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileSettings) -> None:
+    """Test how well each score model forecasts the ratings in FILE. Differences are from the one named by --model."""
+    from herdless.models.herding.backtest import backtest
+    from herdless.streamer.evaluation.scores import print_results, results_of
+    from herdless.streamer.files.progress import working
+    from herdless.streamer.files.reading import read_site
+    from herdless.streamer.files.writing import check_destination, write_records
+
+    if out:
+        check_destination(out)
+    site = read_site(file, files, scoring)
+    with working("Fitting every model to the past and forecasting the rest"):
+        trials = backtest(site.histories, site.item_category, len(site.category_names), scoring.penalty)
+    if not trials:
+        raise InputError(f"{file} is too small to test on; it needs two items with four ratings each, at the least")
+    results = results_of(trials, scoring.model, scoring.scale)
+    if out:
+        write_records(results, out)
+    print_results(results, scoring.model)

@@ -1,0 +1,1 @@
+"""Tests of the models on a site's own data."""

@@ -1,0 +1,99 @@
+"""The default score against the truth of simulated catalogues, and on real ratings."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from herdless.models.herding.backtest import backtest
+from herdless.models.herding.bursts import find_bursts
+from herdless.models.herding.registry import MODELS
+from herdless.streamer.files.reading import read_site
+from herdless.streamer.settings.files import FileSettings
+from herdless.streamer.settings.scale import Scale
+from herdless.streamer.settings.scoring import ScoringSettings
+from tests.models.herding.worlds import catalogue, fitted, raw_means, scored
+
+DATA = Path(__file__).parents[4] / "shared" / "data"
+REAL = {"amazon-magazines.csv.gz": Scale(1, 5), "movietweetings.csv.gz": Scale(0, 10)}
+
+
+def judged(**world):
+    """The model; its squared error over the better baseline's, a common offset aside; and its interval's coverage."""
+    histories, truth, model = catalogue(**world)
+    scores = scored(model, histories)
+    rivals = raw_means(histories), scored(fitted(histories, "bayesian"), histories).mean
+    truth = truth + np.mean(scores.mean - truth)
+    error = np.var(scores.mean - truth) / min(np.var(rival - truth) for rival in rivals)
+    return model, error, np.mean((scores.low <= truth) & (truth <= scores.high))
+
+
+@pytest.mark.parametrize(
+    "world", [{}, {"drift": 0.3}, {"fading": 0.06}, {"flops": 0.2}, {"n_levels": 2}, {"n_levels": 11}], ids=str
+)
+def test_without_herding_nothing_is_corrected_and_no_harm_done(world):
+    model, error, coverage = judged(herding="none", **world)
+    assert not model.corrected
+    assert model.effect == 0
+    assert not scored(model, catalogue(herding="none", **world)[0]).herding.any()
+    assert error < (1.01 if world.get("n_levels") == 2 else 0.95)
+    assert 0.86 < coverage < 0.94
+
+
+@pytest.mark.parametrize(
+    ("world", "limit"),
+    [
+        ({"herding": "constant"}, 0.75),
+        ({"herding": "saturating"}, 0.85),
+        ({"herding": "growing"}, 0.92),
+        ({"herding": "saturating", "drift": 0.2}, 0.85),
+        ({"herding": "anchoring"}, 1),
+        ({"herding": "copying"}, 1),
+        ({"herding": "constant", "n_levels": 2}, 0.75),
+        ({"herding": "constant", "n_levels": 10}, 0.75),
+    ],
+    ids=str,
+)
+def test_with_herding_the_score_beats_both_averages(world, limit):
+    model, error, coverage = judged(**world)
+    assert model.corrected
+    assert model.evidence > 3.5
+    assert model.effect > 0.02
+    assert error < limit
+    assert 0.82 < coverage < 0.96
+
+
+def test_first_ratings_tell_a_pull_from_a_push():
+    assert catalogue(herding="constant")[2].conformity < 0.3 < 0.7 < catalogue(herding="anchoring")[2].conformity
+
+
+def test_a_rise_that_herding_explains_is_taken_out():
+    histories, truth, model = catalogue(herding="constant")
+    assert np.mean(raw_means(histories) - truth) > 0.15
+    assert abs(np.mean(scored(model, histories).mean - truth)) < 0.07
+
+
+@pytest.fixture(scope="module", params=REAL)
+def site(request):
+    if not (DATA / request.param).exists():
+        pytest.skip(f"the real ratings in {request.param} are not beside this checkout")
+    return read_site(DATA / request.param, FileSettings(), ScoringSettings(scale=REAL[request.param]))
+
+
+def test_real_forecasts_beat_img_and_match_the_bayesian_average(site, monkeypatch):
+    for slow in ("heard-paper", "heard-constant"):
+        monkeypatch.delitem(MODELS, slow)
+    for trial in backtest(site.histories, site.item_category, len(site.category_names), 1.0):
+        ours = trial.losses["heard"]
+        if trial.test == "short":
+            assert ours.mean() < trial.losses["img"].mean()
+        else:
+            behind = ours - trial.losses["bayesian"]
+            assert behind.mean() < behind.std(ddof=1) / np.sqrt(len(behind))
+        if trial.test == "early" and site.histories.n_levels == 5:
+            assert ours.mean() < 0.75 * trial.losses["raw mean"].mean()
+
+
+def test_real_items_are_rarely_flagged_for_bursts(site):
+    bursts = find_bursts(site.models, site.item_category, site.histories, site.times, site.summaries)
+    assert len(set(bursts.item)) < 0.01 * np.count_nonzero(site.histories.lengths >= 50)
