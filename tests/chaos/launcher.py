@@ -1,0 +1,99 @@
+"""The herdless command, with a check for traps around each step of a worker. The product has no hooks of its own."""
+
+import os
+from contextvars import ContextVar
+
+from aiokafka import AIOKafkaProducer
+
+from herdless.streamer.cli.main import main
+from herdless.streamer.engine.deltas import Deltas
+from herdless.streamer.service import refitter
+from herdless.streamer.service.children import Child
+from herdless.streamer.service.ingest import Ingest
+from herdless.streamer.service.item_agent import ItemAgent
+from herdless.streamer.service.outlet import Outlet
+from herdless.streamer.service.shards import ShardAgent
+from herdless.streamer.service.user_agent import UserAgent
+from herdless.streamer.tables.control import Control
+from herdless.streamer.tables.shard import Shard
+from tests.chaos.traps import strike, take
+
+NO_OFFSET_CHECK = "CHAOS_NO_OFFSET_CHECK"
+phase = ContextVar("phase", default="elsewhere")
+
+
+def trap(moment):
+    return take(f"{phase.get()} {moment}")
+
+
+def name_phase(owner, method, name):
+    original = getattr(owner, method)
+
+    async def named(*arguments):
+        token = phase.set(name)
+        try:
+            return await original(*arguments)
+        finally:
+            phase.reset(token)
+
+    setattr(owner, method, named)
+
+
+def surround(owner, method, name):
+    original = getattr(owner, method)
+
+    def surrounded(*arguments, **keywords):
+        strike(trap(f"before {name}"))
+        result = original(*arguments, **keywords)
+        strike(trap(f"after {name}"))
+        return result
+
+    setattr(owner, method, surrounded)
+
+
+def surround_sending():
+    send, end_transaction = Outlet.send, AIOKafkaProducer.commit_transaction
+
+    async def surrounded_send(outlet, parcels):
+        if not parcels:
+            return
+        strike(trap("before send"))
+        if len(parcels) > 1 and (action := trap("during send")):
+            places = list(parcels)
+            await send(outlet, {place: parcels[place] for place in places[::2]})
+            strike(action)
+            parcels = {place: parcels[place] for place in places[1::2]}
+        await send(outlet, parcels)
+        strike(trap("after send"))
+
+    async def surrounded_end(producer):
+        strike(trap("before transaction ends"))
+        await end_transaction(producer)
+
+    Outlet.send, AIOKafkaProducer.commit_transaction = surrounded_send, surrounded_end
+
+
+def swap_refitter():
+    create = Child.__init__
+
+    def swapped(child, module, *arguments):
+        create(child, "tests.chaos.refitter" if module == refitter.__name__ else module, *arguments)
+
+    Child.__init__ = swapped
+
+
+if __name__ == "__main__":
+    name_phase(Ingest, "process", "ingest")
+    name_phase(UserAgent, "apply", "users")
+    name_phase(ItemAgent, "apply", "items")
+    name_phase(UserAgent, "publish", "lists")
+    name_phase(ItemAgent, "publish", "scores")
+    name_phase(ShardAgent, "_open", "opening")
+    surround(Control, "store_offsets", "commit")
+    surround(Shard, "commit", "commit")
+    surround(Shard, "claim", "claim")
+    surround_sending()
+    swap_refitter()
+    if os.environ.get(NO_OFFSET_CHECK):
+        Deltas.unseen = lambda deltas, marks: deltas
+    main()

@@ -1,0 +1,32 @@
+"""The refit process, with a trap in the fit. It notes when each fit began and ended."""
+
+import math
+import os
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from herdless.models.herding import registry
+from herdless.streamer.service import refitter
+from tests.chaos.traps import FOLDER_VARIABLE, strike, take
+
+JOURNAL = "fits.txt"
+
+
+def main(parent):
+    fit = registry.fit
+
+    def trapped(*arguments, **keywords):
+        began, action = time.time(), take("refit")
+        if action != "nan":
+            strike(action)
+        models, pooled = fit(*arguments, **keywords)
+        with Path(os.environ[FOLDER_VARIABLE], JOURNAL).open("a") as journal:
+            print(began, time.time(), file=journal)
+        if action == "nan":
+            models = [replace(model, prior_mean=(math.nan,) * model.n_levels) for model in models]
+        return models, pooled
+
+    registry.fit = trapped
+    refitter.main(parent)

@@ -1,0 +1,90 @@
+"""A run: servers, a deployment under load, a schedule of faults, and the verdict."""
+
+import random
+import time
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tests.chaos.faults import REDIS_OPTIONS, WRITES, Faults
+from tests.chaos.load import Load
+from tests.chaos.proxy import RedisProxy
+from tests.chaos.rig import Rig
+from tests.chaos.traffic import PASSING_CATEGORY
+from tests.chaos.traps import OPENING_STEPS, STEPS
+from tests.chaos.verdict import faults_in
+from tests.support.servers import running_redis
+
+TRICKLE = 500
+"""Events a second between bursts."""
+
+
+@dataclass
+class Outcome:
+    events: int
+    faults: Counter
+    recoveries: list
+    problems: list
+
+
+def full_schedule(rng):
+    """Every fault at every step, shuffled. Workers come and go between them, and number two unless a visit is on."""
+    steps = STEPS + OPENING_STEPS
+    # A worker that wakes after a commit has nothing in hand.
+    waking = [step for step in steps if not step.endswith("after commit")]
+    faults = [
+        *(("kill", step) for step in steps),
+        *(("freeze", step) for step in waking),
+        *(("freeze_and_roll_back", step) for step in ("scores before send", "users before commit")),
+        *(("exception", step) for step in steps),
+        *(("drop_reply", write) for write in [*WRITES] * 3),
+        *(("roll_back_redis", how) for how in ["crash", "silently"] * 3),
+        *[("restart_redis",), ("fill_redis",)] * 3,
+        *(("restart_kafka", how) for how in ("kill", "stop")),
+        *(("freeze_server", name) for name in ("kafka", "redis")),
+        *(("break_refit", action) for action in ("kill", "raise", "nan")),
+    ]
+    one_three_one = [("leave",), ("join",), ("join",), ("leave",), ("leave",), ("join",)]
+    groups = [[fault] for fault in faults] + [one_three_one] * 2 + [[("join",), ("leave",)]] * 4
+    rng.shuffle(groups)
+    return [fault for group in groups for fault in group]
+
+
+@contextmanager
+def stage(folder, kafka, shards, **options):
+    """A rig with a Redis of its own behind a proxy."""
+    with (
+        running_redis(folder / "redis", REDIS_OPTIONS) as redis,
+        RedisProxy(redis.port) as proxy,
+        Rig(folder, shards, kafka=kafka.address, redis=proxy.url, **options) as rig,
+    ):
+        yield rig, redis, proxy
+
+
+def run(folder, kafka, traffic, schedule, *, seed, events, shards, workers=2, say=print, **options):
+    rng, began = random.Random(seed), time.monotonic()
+    with stage(folder, kafka, shards, **options) as (rig, redis, proxy):
+        faults = Faults(rig, kafka, redis, proxy, rng)
+        for _ in range(workers):
+            rig.add_worker()
+        rig.wait_until_ready()
+        with Load(rig.connection, traffic, TRICKLE) as load:
+            _pin_passing_items(rig)
+            for number, (kind, *arguments) in enumerate(schedule, 1):
+                load.burst(events * number // len(schedule))
+                time.sleep(0.5 * rng.random())
+                say(f"{time.monotonic() - began:4.0f} s {load.sent:>10,} events {number:4} {kind}", *arguments)
+                getattr(faults, kind)(*arguments)
+                rig.catch_up()
+            rig.wait_until_ready()
+        say(f"{time.monotonic() - began:4.0f} s {load.sent:>10,} events; settling and checking")
+        rig.settle()
+        problems = faults_in(rig, traffic)
+    return Outcome(load.sent, Counter(kind for kind, *_ in schedule), faults.recoveries, problems)
+
+
+def _pin_passing_items(rig):
+    """Otherwise each refit would publish their scores again, and so hide any that a fault had lost."""
+    fits = rig.reader.fits
+    rig.wait_for(lambda: fits.scores() and PASSING_CATEGORY in fits.scores().categories, "the first refit")
+    rig.run("refit", "--pin", PASSING_CATEGORY)

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+from tests.chaos.launcher import NO_OFFSET_CHECK
+from tests.chaos.runs import run
+from tests.chaos.traffic import WITHDRAWN, Traffic
+from tests.support.reference import Reference
+from tests.support.servers import running_kafka
+
+SCHEDULE = [
+    ("exception", "ingest during send"),
+    ("kill", "users before commit"),
+    ("drop_reply", "items"),
+    ("break_refit", "nan"),
+    ("freeze_and_roll_back", "scores before send"),
+    ("exception", "lists before transaction ends"),
+    ("fill_redis",),
+    ("restart_kafka", "kill"),
+    ("drop_reply", "users"),
+    ("roll_back_redis", "crash"),
+    ("exception", "users during send"),
+    ("restart_redis",),
+]
+
+
+def test_faults_under_load_lose_nothing_and_count_nothing_twice(tmp_path):
+    with running_kafka(tmp_path / "kafka") as kafka:
+        outcome = run(tmp_path, kafka, Traffic(1, users=3000, items=200), SCHEDULE, seed=1, events=100_000, shards=3)
+    assert outcome.problems == []
+
+
+def test_the_suite_fails_without_the_offset_check(tmp_path, kafka):
+    traffic, schedule = Traffic(1, users=3000, items=200), [("exception", "users before commit")]
+    options = {"shards": 2, "workers": 1, "variables": {NO_OFFSET_CHECK: "1"}}
+    outcome = run(tmp_path, kafka, traffic, schedule, seed=1, events=5000, **options)
+    assert any(problem.startswith("stored histograms") for problem in outcome.problems), outcome.problems
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_the_fast_reference_agrees_with_the_plain_one(fixed):
+    traffic, events = Traffic(2, users=50, items=20, fixed=fixed), {"ratings": [], "choices": [], "erasures": []}
+    for _ in range(400):
+        for name, values in traffic.chunk(20).items():
+            events[name] += [json.loads(value) for value in values if value not in traffic.bad]
+    plain = Reference(**events)
+    ratings = {(f"u{user}", f"i{item}"): stars for user, item, _, stars in traffic.ratings().T if stars != WITHDRAWN}
+    assert ratings == plain.ratings
+    assert sorted((f"u{user}", f"i{item}") for user, item, _ in traffic.choices().T) == sorted(plain.choices.elements())
