@@ -1,0 +1,63 @@
+import click
+import pytest
+from click.testing import CliRunner
+
+from herdless.streamer.cli.options import environment, with_settings
+from herdless.streamer.errors import InputError
+from herdless.streamer.settings.scale import Scale
+from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.streamer.settings.service import ConnectionSettings
+
+
+def parsed(*arguments, **variables):
+    found = []
+
+    @click.command()
+    @with_settings(scoring=ScoringSettings, connection=ConnectionSettings)
+    def command(scoring, connection):
+        found.extend([scoring, connection])
+
+    result = CliRunner().invoke(command, list(map(str, arguments)), env=variables)
+    return found or result.output
+
+
+def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
+    config = tmp_path / "herdless.toml"
+    config.write_text('scale = "0:10"\nmodel = "img"\npenalty = 2\nkafka-tls = true\n[topics]\nratings = "reviews"\n')
+    scoring, connection = parsed("--config", config, "--penalty", 4, HERDLESS_PENALTY="3", HERDLESS_MODEL="bayesian")
+    assert scoring == ScoringSettings(Scale(0, 10), "bayesian", 4)
+    assert (connection.kafka_tls, connection.topic("ratings"), connection.topic("scores")) == (
+        True,
+        "reviews",
+        "herdless.scores",
+    )
+
+
+def test_a_misspelt_key_is_named(tmp_path):
+    (tmp_path / "herdless.toml").write_text('scael = "0:10"\n')
+    assert "scael" in parsed("--config", tmp_path / "herdless.toml")
+
+
+def test_settings_pass_to_another_process_and_secrets_stay_out_of_their_repr():
+    groups = [
+        ScoringSettings(Scale(0.5, 5, 0.5)),
+        ConnectionSettings(redis_password="hunter2", fields=(("rating", "r"),)),
+    ]
+    assert parsed(**environment(*groups)) == groups
+    assert "hunter2" not in repr(groups)
+
+
+@pytest.mark.parametrize("text", ["5", "5:1", "1:5:0", "1:5:0.3", "0:100", "a:b", "1:nan", "1:inf"])
+def test_a_bad_scale_is_a_usage_error(text):
+    assert "Invalid value for '--scale'" in parsed("--scale", text)
+
+
+@pytest.mark.parametrize(("ratings", "scale"), [([0, 10, 7], "0:10"), ([0.5, 3.5], "0.5:5:0.5"), ([73.2], "None")])
+def test_the_scale_that_fits(ratings, scale):
+    assert str(Scale().fitted_to(ratings)) == scale
+
+
+@pytest.mark.parametrize("settings", [{"prefix": "a{b}"}, {"topics": (("rating", "x"),)}, {"kafka_sasl": "PLAIN"}])
+def test_bad_connection_settings(settings):
+    with pytest.raises(InputError):
+        ConnectionSettings(**settings)

@@ -1,0 +1,23 @@
+"""Events as dicts, turned into the engine's columns."""
+
+import json
+
+import numpy as np
+
+from herdless.streamer.events.decoding import Decoder
+from herdless.streamer.settings.scale import Scale
+
+NOW = 1_800_000_000 * 10**6
+RECORD_TIME = 1_700_000_000 * 10**6
+
+
+def decode(kind, events, scale=None, names=()):
+    """An event is a dict, or the bytes of a record."""
+    values = [json.dumps(event).encode() if isinstance(event, dict) else event for event in events]
+    return Decoder(scale or Scale(), names).decode(kind, values, np.full(len(values), RECORD_TIME), NOW)
+
+
+def columns(kind, events):
+    decoded = decode(kind, events)
+    assert not decoded.refused
+    return decoded.events
