@@ -1,0 +1,1 @@
+"""Measurements of herdless and its peers. `make bench` runs them and writes docs/benchmarks.md."""

@@ -1,0 +1,1 @@
+"""What the sections share: servers, processes, workloads and formatting."""
