@@ -1,23 +1,33 @@
 """The HTTP process of a worker."""
 
-import time
+import asyncio
+import gc
+import logging
+import sys
 
 from aiohttp import web
+from prometheus_client import disable_created_metrics
 
+from herdless.streamer.http.app import build_app
+from herdless.streamer.http.backend import Backend
 from herdless.streamer.service.children import Parent
-from herdless.streamer.tables.control import PULSE_LIFE
+
+SWITCH_INTERVAL = 0.0002
+"""Seconds. A quick request needs the interpreter again after each round trip, while a costly one may be holding it."""
 
 
 def main(parent: Parent) -> None:
-    async def live(_: web.Request) -> web.Response:
-        return web.json_response({"live": True})
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    # Its report of a malformed request quotes the offending line, which may be the one with the token.
+    logging.getLogger("aiohttp.server").disabled = True
+    asyncio.run(_serve(parent))
 
-    async def ready(_: web.Request) -> web.Response:
-        pulse = parent.pulse
-        trouble = pulse.trouble or ("the agents do not answer" if time.time() - pulse.time > PULSE_LIFE else None)
-        return web.json_response({"ready": not trouble, "reason": trouble}, status=503 if trouble else 200)
 
-    app = web.Application()
-    app.add_routes([web.get("/health/live", live), web.get("/health/ready", ready)])
-    http = parent.settings.http
-    web.run_app(app, host=http.http_host, port=http.http_port, print=None, access_log=None, handle_signals=False)
+async def _serve(parent: Parent) -> None:
+    backend, http = Backend(parent.settings), parent.settings.http
+    runner = web.AppRunner(build_app(backend, lambda: parent.pulse), access_log=None)
+    await runner.setup()
+    gc.freeze()
+    await web.TCPSite(runner, http.http_host, http.http_port).start()
+    await backend.keep_up()

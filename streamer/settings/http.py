@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from herdless.streamer.errors import InputError
 from herdless.streamer.settings.fields import setting
 
 
@@ -11,3 +12,10 @@ class HttpSettings:
     http_port: int = setting(6066, "Port of the API and dashboard.", low=1, high=65535)
     http_token: str | None = setting(None, "Token that requests must carry. Needed beyond loopback.", secret=True)
     private_network: bool = setting(False, "Serve beyond loopback without a token, because the network is private.")
+    http_names: str | None = setting(
+        None, "Host names to answer to without a token, besides localhost, separated by commas.", metavar="NAMES"
+    )
+
+    def __post_init__(self) -> None:
+        if not all("!" <= character <= "~" for character in self.http_token or ""):
+            raise InputError("--http-token travels in a header, so it must be ASCII with no spaces or line ends")

@@ -1,0 +1,35 @@
+"""`herdless report`."""
+
+from pathlib import Path
+
+import click
+
+from herdless.streamer.cli.options import with_settings
+from herdless.streamer.settings.files import FileSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="report.html",
+    show_default=True,
+    help="The page to write.",
+)
+@with_settings(scoring=ScoringSettings, files=FileSettings)
+def command(file: Path, out: Path, scoring: ScoringSettings, files: FileSettings) -> None:
+    """Write one page on which items are overrated, and why. It opens in a browser, offline."""
+    from herdless.streamer.files.progress import working
+    from herdless.streamer.files.reading import read_site
+    from herdless.streamer.files.writing import check_destination, replacing
+    from herdless.streamer.pages.report import render
+
+    check_destination(out)
+    site = read_site(file, files, scoring)
+    with working("Fitting the models and drawing the report"):
+        page = render(site, click.format_filename(file.name))
+    with replacing(out) as written:
+        written.write(page)
+    click.echo(f"Wrote {click.format_filename(out)}. Open it in a browser.", err=True)

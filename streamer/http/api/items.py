@@ -1,0 +1,88 @@
+"""Routes about one item."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from msgspec import Meta
+
+from herdless.models.arrays import Keys
+from herdless.models.herding.histories import Summaries, catch_up
+from herdless.streamer.engine.descriptions import leading
+from herdless.streamer.engine.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
+from herdless.streamer.engine.ordering import split
+from herdless.streamer.engine.scoring import Score
+from herdless.streamer.events.texts import keys_of
+from herdless.streamer.events.times import now
+from herdless.streamer.http.api.route import OneQuery, Sources, route
+from herdless.streamer.http.errors import RequestError
+from herdless.streamer.http.session import Session
+from herdless.streamer.pages.history import History, history_of, outline_of
+from herdless.streamer.tables.items import Heads, unpack_summaries
+from herdless.streamer.tables.reader import TableReader
+from herdless.streamer.tables.shard import Shard
+
+LONGEST_LOG = 50_000
+"""Ratings. Redis does nothing else while it hands over a log, so a longer one is never asked for."""
+
+
+class ForecastQuery(OneQuery, frozen=True):
+    next: Annotated[int, Meta(ge=1, le=MOST_RATINGS, description="Ratings to look ahead.")] = 100
+    inject: Annotated[
+        Annotated[str, Meta(max_length=400)] | None,
+        Meta(description="What if these ratings came first: COUNTxRATING, such as `50x5` or `20x1,10x2`."),
+    ] = None
+
+
+@route("/v1/items/{id}/score")
+async def score(sources: Sources, query: OneQuery) -> Score:
+    """An item's score with herding removed, as of now."""
+    keys = keys_of([query.id])
+    scores = await sources.backend.quick(lambda session: session.tables.scores(keys, session.view.models, now()))
+    if not scores:
+        raise _unrated(query.id)
+    return scores[0]
+
+
+@route("/v1/items/{id}/forecast")
+async def forecast(sources: Sources, query: ForecastQuery) -> ItemForecast:
+    """An item's next ratings and its displayed mean after them, with or without injected ratings."""
+
+    def answer(session: Session) -> ItemForecast:
+        tables = session.tables
+        question, summary = Question.parse(tables.scale, query.next, query.inject), _summary(tables, query.id)
+        category = leading(tables.descriptions(keys_of([query.id])).category).tolist()[0]
+        return forecast_item(query.id, summary, session.view.models.of(category).model, question)
+
+    return await sources.backend.slow(answer)
+
+
+@route("/v1/items/{id}/history")
+async def history(sources: Sources, query: OneQuery) -> History:
+    """An item's raw mean as its ratings came in, in up to 200 points."""
+
+    def answer(session: Session) -> History:
+        tables, summary = session.tables, _summary(session.tables, query.id)
+        if summary.histograms().sum() > LONGEST_LOG:
+            return outline_of(summary, tables.scale)
+        return history_of(tables.logs(keys_of([query.id])), tables.scale)
+
+    return await sources.backend.slow(answer)
+
+
+def shard_of(tables: TableReader, key: Keys) -> Shard:
+    [(index, _)] = split(key, tables.deployment.shards)
+    return tables.shards["items"][index]
+
+
+def _summary(tables: TableReader, item_id: str) -> Summaries:
+    key, levels = keys_of([item_id]), tables.scale.levels
+    heads, summaries = shard_of(tables, key).read(key, "heads", "summaries")
+    histogram = Heads.unpack(heads, levels).histogram
+    if not histogram.any():
+        raise _unrated(item_id)
+    return catch_up(unpack_summaries(summaries, levels), histogram)
+
+
+def _unrated(item_id: str) -> RequestError:
+    message = f"no item {item_id!r} has a rating; ids are exact, and /v1/search finds them"
+    return RequestError(HTTPStatus.NOT_FOUND, "unknown_item", message)

@@ -1,0 +1,63 @@
+"""One connection to one generation of tables, and what is cached of them."""
+
+import math
+import time
+
+import numpy as np
+
+from herdless.streamer.engine.recommending.recommender import Recommender
+from herdless.streamer.engine.users import Users
+from herdless.streamer.errors import HerdlessError
+from herdless.streamer.http.traffic import Traffic
+from herdless.streamer.service.view import View
+from herdless.streamer.settings.worker import Settings
+from herdless.streamer.tables.reader import TableReader
+
+FRESH = 0.25
+"""Seconds by which an answer's models may trail the tables."""
+ATTENTION = 60.0
+"""Seconds after a request for which the caches are kept ready for the next."""
+
+_NOBODY = Users.new(np.zeros(1, np.uint64)).activity()
+
+
+class Session:
+    """Any thread may read `tables` and the view's models. Only one may call the methods."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.tables = TableReader.connect(settings.connection)
+        self.view = View(self.tables, settings.scoring, settings.recommending)
+        self.traffic = Traffic(self.tables.control)
+        self._recommender: Recommender | None = None
+        self._refreshed_at = self._asked_at = self._recommended_at = -math.inf
+        self._refresh()
+
+    def attend(self) -> None:
+        """Note a request. Only the first after a quiet spell has to wait for the models."""
+        self._asked_at = time.monotonic()
+        if self._asked_at - self._refreshed_at > 2 * FRESH:
+            self._refresh()
+
+    def recommender(self) -> Recommender:
+        self._recommended_at = time.monotonic()
+        self._recommender = self._recommender or self.view.recommender()
+        return self._recommender
+
+    def keep_up(self) -> None:
+        """Call it every FRESH seconds, between requests."""
+        if self.traffic.sample() or time.monotonic() - self._asked_at < ATTENTION:
+            self._refresh()
+
+    def prepare_recommender(self) -> None:
+        """Likewise. A recommender builds its pool and fills its cache on first use, which no request should pay for."""
+        if time.monotonic() - self._recommended_at > ATTENTION:
+            self._recommender = None
+        elif (latest := self.view.recommender()) is not self._recommender:
+            latest.recommend(_NOBODY)
+            self._recommender = latest
+
+    def _refresh(self) -> None:
+        if self.tables.replaced():
+            raise HerdlessError("the tables have been rebuilt or lost")
+        self.view.refresh()
+        self._refreshed_at = time.monotonic()

@@ -1,0 +1,57 @@
+"""Lists of items."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from herdless.models.arrays import Ints
+from herdless.streamer.engine.directory import Directory
+
+Order = Literal["score", "lower_bound", "overrated", "underrated", "flattered", "count"]
+
+MERITS: dict[Order, Callable[[Directory], NDArray[Any]]] = {
+    "score": lambda items: items.score,
+    "lower_bound": lambda items: items.score_low,
+    "overrated": lambda items: _if_positive(-items.herding_adjustment),
+    "underrated": lambda items: _if_positive(items.herding_adjustment),
+    "flattered": lambda items: _if_positive(items.raw_mean - items.score),
+    "count": lambda items: items.count,
+}
+"""What each list puts highest first. NaN keeps an item off it."""
+
+
+class Entry(msgspec.Struct, gc=False):
+    """An item in a list. `category` has all its names, joined by |."""
+
+    item_id: str
+    title: str | None
+    category: str
+    available: bool
+    count: int
+    raw_mean: float
+    score: float
+    score_low: float
+    score_high: float
+    herding_adjustment: float
+
+
+def ranked(items: Directory, by: Order, count: int, least: int = 1) -> Ints:
+    """The first rows of a list, among items with at `least` so many ratings. Ties go to the most rated."""
+    merit = MERITS[by](items)
+    rows = np.flatnonzero((items.count >= least) & ~np.isnan(merit))
+    if len(rows) > count:
+        rows = rows[merit[rows] >= np.partition(merit[rows], -count)[-count]]
+    return rows[np.lexsort((items.keys[rows], -items.count[rows], -merit[rows]))[:count]]
+
+
+def entries(items: Directory) -> list[Entry]:
+    titles = [title or None for title in items.title.tolist()]
+    columns = [getattr(items, name).tolist() for name in Entry.__struct_fields__[2:]]
+    return list(map(Entry, items.name.tolist(), titles, *columns))
+
+
+def _if_positive(values: NDArray[Any]) -> NDArray[Any]:
+    return np.where(values > 0, values, np.nan)

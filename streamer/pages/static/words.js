@@ -1,0 +1,83 @@
+// Numbers and findings in plain words.
+
+const NOTICEABLE = 0.005; // Anything smaller would print as 0.00.
+
+const REASONS = {
+  popular: "Popular now, and a fit for their taste",
+  similar: "Chosen by people who chose what they did",
+  again: "They have chosen it before",
+  explore: "Outside their usual, to learn their taste",
+  new: "New, and given a chance",
+};
+
+const fixed = (value) => value.toFixed(2);
+const signed = (value) => (Math.abs(value) < NOTICEABLE ? "0.00" : (value < 0 ? "−" : "+") + fixed(Math.abs(value)));
+const whole = (value) => Math.round(value).toLocaleString("en");
+const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
+const nameOf = (item) => item.title || item.item_id;
+const moment = (iso) => `${iso.slice(0, 10)} ${iso.slice(11, 16)}`;
+const categoryName = (name) => (name === "default" ? "Uncategorised" : name);
+const categoriesOf = (item) => (item.category === "default" ? "" : item.category.replaceAll("|", ", "));
+
+/** One sentence for a seller. Its figures are rounded first, so that they add up. */
+function explainScore(item) {
+  const cents = (value) => Number(fixed(value));
+  const herding = cents(item.herding_adjustment);
+  const prior = cents(item.score) - cents(item.raw_mean) - herding;
+  const one = item.count === 1;
+  const average = `${one ? "Its one rating is" : `Its ${whole(item.count)} ratings average`} ${fixed(item.raw_mean)}`;
+  const reasons = [
+    [herding, `because raters were swayed ${herding < 0 ? "up" : "down"} by the ratings they saw`],
+    [prior, `because it counts as more like a typical item until more ratings say otherwise`],
+  ]
+    .filter(([size]) => Math.abs(size) >= NOTICEABLE)
+    .map(([size, why]) => `${fixed(Math.abs(size))} ${size < 0 ? "lower" : "higher"} ${why}`);
+  if (!reasons.length) return `${average}, and that is its score too: nothing calls for a correction.`;
+  return `${average}, and it scores ${fixed(item.score)}: ${reasons.join(", and ")}.`;
+}
+
+/** A verdict and its grounds. Only `heard` tests for herding: the paper's estimators assume it. */
+function explainEvidence(model) {
+  const basis = `${counted(model.ratings_used, "rating")} of ${counted(model.items_used, "item")}`;
+  const effect = `The correction typically moves a score by ${fixed(model.effect)}.`;
+  if (model.name !== "heard") {
+    return model.corrected
+      ? ["Herding assumed", `The model ${model.name} fits herding to ${basis} without testing for it. ${effect}`]
+      : ["Herding not tested", `The model ${model.name} makes no correction for herding.`];
+  }
+  const errors = (evidence) => `${Math.abs(evidence).toFixed(1)} standard errors from chance`;
+  if (!model.corrected) {
+    return [
+      "No evidence of herding",
+      `In ${basis}, any pull of earlier ratings on later ones is too faint to tell from chance and drift ` +
+        `(${errors(model.evidence)}). Scores here are not corrected for it.`,
+    ];
+  }
+  const follow = model.f.reduce((sum, value) => sum + value, 0) >= 0;
+  const site = model.site_evidence === model.evidence ? "" : `, and on the whole site ${errors(model.site_evidence)}`;
+  return [
+    follow ? "Raters follow the crowd" : "Raters go against the crowd",
+    `In ${basis}, people rate ${follow ? "higher" : "lower"} after high ratings than the item itself explains. ` +
+      `The pattern here is ${errors(model.evidence)}${site}. ${effect}`,
+  ];
+}
+
+function explainForecast(forecast, levels) {
+  const after =
+    `${fixed(forecast.mean_after)} (90% likely between ${fixed(forecast.mean_after_low)} ` +
+    `and ${fixed(forecast.mean_after_high)})`;
+  const more = counted(forecast.next, "more rating");
+  if (!forecast.without) return `After ${more} its average should be ${after}.`;
+  const added = forecast.injected.flatMap((count, level) => (count ? `${counted(count, "rating")} of ${levels[level]}` : []));
+  const fading =
+    forecast.half_life === null
+      ? " The effect never halves."
+      : forecast.half_life > 0
+        ? ` The effect halves in about ${counted(forecast.half_life, "rating")}.`
+        : "";
+  return (
+    `Adding ${added.join(" and ")} would move its average from ${fixed(forecast.raw_mean)} to ` +
+    `${fixed(forecast.mean_injected)} at once. After ${more} it would be ${after}, against ` +
+    `${fixed(forecast.without.mean_after)} without them.${fading}`
+  );
+}
