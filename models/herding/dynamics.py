@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from herdless.models.arrays import Floats
-from herdless.models.herding.arrow import F_KNOTS, MIXING, N_PARAMETERS, TILT, TREND, TREND_KNOTS, Arrow, F
-from herdless.models.herding.beliefs import softmax
+from herdless.models.herding.arrow import F_KNOTS, MIXING, N_PARAMETERS, TREND, TREND_KNOTS, Arrow, F
 from herdless.models.herding.evidence import Evidence, weigh_evidence
 from herdless.models.herding.prior import Priors
 
@@ -93,23 +92,3 @@ def fit_herding(arrow: Arrow, parameters: Floats, signs: Floats, priors: Priors)
         if (step**2 < 0.1 * np.einsum("gpp->gp", estimate.covariance)).all():
             break
     return Estimate(parameters, estimate.covariance)
-
-
-def fit_inflation(estimate: Estimate, push: Floats) -> Floats:
-    """The probability, per group, that its trend holds the rise that Eq. 1 itself predicts.
-
-    If a flat history is the one that sways nobody, the typical one adds f(i) times `push` to every item's tilt. Any
-    other trend may have any cause, so it is not put down to herding.
-    """
-    rise = np.insert(estimate.parameters[:, F], 0, 0, axis=1) * push[:, None]
-    # The trend's level is arbitrary, and f's shape is known only roughly.
-    weighted = np.linalg.solve(estimate.covariance[:, TILT, TILT] + 1 + 0.03**2 * np.eye(TILT.stop), rise[:, :, None])
-    support = (weighted[:, :, 0] * (estimate.parameters[:, TILT] - rise / 2)).sum(axis=1)
-    chance: Floats = weigh_with_others(np.array([np.zeros_like(support), support]), np.array([[0.8], [0.2]]))[1]
-    return chance
-
-
-def weigh_with_others(fit: Floats, prior: Floats | float = 1.0) -> Floats:
-    """From log-likelihoods (choices, groups) to probabilities. What the other groups show is held, but loosely."""
-    others = fit.sum(axis=1, keepdims=True) - fit
-    return softmax(fit + np.log(softmax(others + np.log(prior)) + 0.002))

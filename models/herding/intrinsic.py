@@ -1,9 +1,7 @@
 """From μ to the score: how an item would have been rated had its history swayed nobody.
 
-Ratings after the first show how far a history moves the next rater, but not from where. A history may push everybody
-alike, so that only a typical one is harmless; or it may pull raters toward itself, so that one which agrees with them
-is harmless, and the push model would shrink every item's distance from the typical. `conformity` mixes the two. It is
-measured on items' first ratings, the only ones given without a history.
+If a history pushes every rater alike, the harmless one is the model's reference. If it pulls raters toward itself, the
+harmless one is the item's own distribution. The model's conformity mixes the two.
 """
 
 from collections.abc import Sequence
@@ -12,8 +10,6 @@ import numpy as np
 
 from herdless.models.arrays import Floats, Ints
 from herdless.models.herding.beliefs import Beliefs, deviations, mean_level, softmax, times, variance_of_mean
-from herdless.models.herding.dynamics import weigh_with_others
-from herdless.models.herding.histories import mean_rows, sum_rows
 from herdless.models.herding.influence import Blocks, Influence, per_item, stacked
 from herdless.models.herding.model import CategoryModel
 from herdless.models.herding.posterior import Likelihood, find_posterior
@@ -62,23 +58,3 @@ class Unherded:
         gain = 1 / (1 - np.clip(feedback, -1, MAX_FEEDBACK))
         distribution = softmax(self._logits + conformity * gain * times(self._pull, self.pushed - self._reference))
         return distribution, gain**2 * variance_of_mean(distribution, self.beliefs.covariance)
-
-
-def fit_conformity(models: Sequence[CategoryModel], starts: Ints, blocks: Blocks) -> tuple[Floats, Floats]:
-    """Per group of non-empty items, the mean and deviation of the conformity at which scores from later ratings
-    predict first ratings with slope 1."""
-    sizes = np.diff(starts)
-    later = np.ones_like(blocks.sizes)
-    later[blocks.starts[:-1]] = 0
-    items = Unherded(models, np.repeat(np.arange(len(models)), sizes), blocks, later)
-    grid = np.linspace(0, 1, 11)
-    scores = np.array([mean_level(items.intrinsic(conformity)[0]) for conformity in grid])
-
-    def centred(values: Floats) -> Floats:
-        return values - np.repeat(mean_rows(values, starts), sizes, axis=-1)
-
-    moments = centred(mean_level(blocks.counts[:, blocks.starts[:-1]]) - scores) * centred(scores[0])
-    fit = -(sum_rows(moments, starts) ** 2) / (2 * sum_rows(moments[len(grid) // 2] ** 2, starts) + 1e-9)
-    weights = weigh_with_others(fit)
-    mean = grid @ weights
-    return mean, np.sqrt(np.maximum(grid**2 @ weights - mean**2, 0))

@@ -8,12 +8,13 @@ from msgspec import structs
 from herdless.models.arrays import Floats, Ints, owners
 from herdless.models.herding.arrow import F_KNOTS, Arrow, F, curves, interpolation, ordinal_basis
 from herdless.models.herding.beliefs import Beliefs, Scores, mean_level, scores_of, softmax, variance_of_mean
-from herdless.models.herding.dynamics import Estimate, fit_herding, fit_inflation, fit_trends
+from herdless.models.herding.dynamics import Estimate, fit_herding, fit_trends
 from herdless.models.herding.groups import Groups, described
 from herdless.models.herding.growth import with_growth
+from herdless.models.herding.harmless import Rise, find_rise, fit_conformity
 from herdless.models.herding.histories import Histories, Summaries, mean_rows
 from herdless.models.herding.influence import Blocks, Influence, per_item
-from herdless.models.herding.intrinsic import Unherded, believe, fit_conformity
+from herdless.models.herding.intrinsic import Unherded, believe
 from herdless.models.herding.model import KNOTS, CategoryModel, matrix, vector
 from herdless.models.herding.posterior import Likelihood
 from herdless.models.herding.prior import Priors, default_prior, fit_priors
@@ -80,36 +81,41 @@ def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel
         arrow = Arrow(groups.histories, groups.starts, basis, typical[chosen], priors)
     estimate = fit_herding(arrow, parameters[chosen], evidence.signs[chosen], priors)
     priors = fit_priors(arrow.likelihood(estimate.parameters), arrow.starts, parent, 7, priors)
-    corrected = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
-    for group, model in zip(chosen, _with_effect(corrected, arrow, estimate), strict=True):
+    corrected, rise = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
+    for group, model in zip(chosen, _with_effect(corrected, arrow, estimate, rise), strict=True):
         models[group] = model
     return models
 
 
-def _with_herding(models: list[CategoryModel], arrow: Arrow, estimate: Estimate, priors: Priors) -> list[CategoryModel]:
-    """Moving the reference from the typical history toward a flat one leaves the logits as they were fitted. It only
-    moves a part of the trend into the herding term."""
+def _with_herding(
+    models: list[CategoryModel], arrow: Arrow, estimate: Estimate, priors: Priors
+) -> tuple[list[CategoryModel], Rise]:
+    """Moving the reference from the typical history toward a flat one leaves the logits as they were fitted.
+
+    It only moves a part of the trend into the herding term.
+    """
     (trend, f, mixing), basis = curves(estimate.parameters, KNOTS), arrow.basis
     lean = arrow.typical - 1 / basis.shape[1]
     push = mixing @ (lean @ basis.T)[:, :, None]
-    inflation = fit_inflation(estimate, push[:, 0, 0])
-    return [
+    rise = find_rise(estimate, push[:, 0, 0])
+    models = [
         structs.replace(
             _with_prior(model, priors, group),
             corrected=True,
             theta=matrix(basis.T @ mixing[group] @ basis),
             f=vector(f[group]),
-            trend=matrix((trend[group] - inflation[group] * push[group] * f[group]).T @ basis),
-            reference=vector(arrow.typical[group] - inflation[group] * lean[group]),
+            trend=matrix((trend[group] - rise.multiple[group] * push[group] * f[group]).T @ basis),
+            reference=vector(arrow.typical[group] - rise.multiple[group] * lean[group]),
         )
         for group, model in enumerate(models)
     ]
+    return models, rise
 
 
-def _with_effect(models: list[CategoryModel], arrow: Arrow, estimate: Estimate) -> list[CategoryModel]:
+def _with_effect(models: list[CategoryModel], arrow: Arrow, estimate: Estimate, rise: Rise) -> list[CategoryModel]:
     """Add the conformity, the size of the correction, and its error, which comes from those of f and the conformity."""
     blocks, starts, which = arrow.blocks, arrow.starts, owners(arrow.starts)
-    conformity, doubt = fit_conformity(models, starts, blocks)
+    conformity, doubt = fit_conformity(models, starts, blocks, rise)
     items = Unherded(models, which, blocks)
     herding = mean_level(items.intrinsic(conformity[which])[0]) - items.as_rated()
     effect, size = np.sqrt(mean_rows(herding**2, starts)), np.abs(estimate.parameters[:, F])
