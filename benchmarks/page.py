@@ -5,11 +5,12 @@ from importlib import import_module
 from pathlib import Path
 from string import Template
 
+from benchmarks.estimate import estimate
 from benchmarks.harness.bench import Bench
 from benchmarks.harness.report import Target, number, table
 from benchmarks.harness.results import Result
 
-NAMES = ("stream",)
+NAMES = ("stream", "latency", "scaling", "workers", "score", "paper", "policy", "curves", "commands")
 SECTIONS = {name: import_module(f"benchmarks.sections.{name}") for name in NAMES}
 TEMPLATE = Path(__file__).with_name("template.md")
 
@@ -23,6 +24,7 @@ def render(results: Mapping[str, Result]) -> str:
     ]
     return Template(TEMPLATE.read_text()).substitute(
         {name: reports[name].text if name in reports else f"Not measured: `make bench ARGS={name}`." for name in NAMES},
+        million=estimate(results["stream"].runs["herdless"]) if "stream" in results else "It needs the stream section.",
         targets=verdicts([target for report in reports.values() for target in report.targets]),
         hardware="; or ".join(sorted({result.hardware for result in measured.values()})),
         versions="; or ".join(sorted({result.versions for result in measured.values()})),
@@ -37,3 +39,5 @@ def verdicts(targets: list[Target]) -> str:
 def write(bench: Bench, results: Mapping[str, Result], destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.write_text(render(results))
+    if "curves" in results:
+        SECTIONS["curves"].draw(bench, results["curves"].runs, destination.parent)

@@ -70,11 +70,12 @@ class Service(ExitStack):
         """Seconds so far. `cpu` is what counts as herdless's: the workers, their children and Redis."""
         pids = [worker.child.pid for worker in self.workers]
         workers, redis = sum(map(cpu_seconds, pids)), cpu_seconds(self.redis.pid)
-        agents = sum(cpu_seconds(pid, descendants=False) for pid in pids)
+        agents = [cpu_seconds(pid, descendants=False) for pid in pids]
         return {
             "cpu": workers + redis,
-            "agents_cpu": agents,
-            "children_cpu": workers - agents,
+            "agents_cpu": sum(agents),
+            "busiest_cpu": max(agents, default=0),
+            "children_cpu": workers - sum(agents),
             "redis_cpu": redis,
             "broker_cpu": cpu_seconds(self.broker.pid),
         }

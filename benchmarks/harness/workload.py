@@ -82,6 +82,16 @@ def earlier_ratings(items: Ints, first_user: int, seed: int = 0) -> Events:
     return _stamped(with_ratings(pairs, np.random.default_rng(seed)), FIRST_MS - YEAR_MS)
 
 
+def long_tail(shape: Shape, seed: int = 0) -> Events:
+    """Ratings alone. Every item has one, and the rest follow a log-normal popularity."""
+    rng = np.random.default_rng(seed)
+    popularity = rng.lognormal(0, 1.5, shape.items)
+    lengths = 1 + rng.multinomial(shape.events - shape.items, popularity / popularity.sum())
+    item = rng.permutation(np.repeat(np.arange(shape.items), lengths))
+    pairs = pl.DataFrame({"user": rng.integers(shape.users, size=shape.events), "item": item})
+    return _stamped(with_ratings(pairs, rng), FIRST_MS)
+
+
 def with_ratings(pairs: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
     """Each rater, in row order, leans from their own opinion towards the mean of the item's earlier opinions."""
     item = pairs["item"].to_numpy()

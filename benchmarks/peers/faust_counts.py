@@ -48,6 +48,8 @@ async def main() -> None:
 
     gc.freeze()
     gc.set_threshold(200_000, 20, 20)
+    # Faust would create the topic too late for its first assignment, and then not read it.
+    await shuffle.maybe_declare()
     await app.start()
     await done.wait()
     await app.producer.flush()
