@@ -66,6 +66,11 @@ class Decoder:
 
 
 def _parse(parser: "msgspec.json.Decoder[Any]", values: list[Any]) -> tuple[list[Any], Ints, dict[int, str]]:
+    try:
+        if max(map(len, values), default=0) <= limits.MAX_RECORD_BYTES and not _may_be_too_deep(values):
+            return list(map(parser.decode, values)), np.arange(len(values)), {}
+    except (TypeError, *_UNREADABLE):
+        pass
     refused: dict[int, str] = {}
     parsed, rows, decode = [], [], parser.decode
     for row, value in enumerate(values):
@@ -79,9 +84,7 @@ def _parse(parser: "msgspec.json.Decoder[Any]", values: list[Any]) -> tuple[list
                 rows.append(row)
             except _UNREADABLE as error:
                 refused[row] = _TOO_DEEP if isinstance(error, RecursionError) else f"unreadable event: {error}"
-    valid = [values[row] for row in rows] if refused else values
-    # Each valid record has one brace, so a batch with few beyond those needs no closer look.
-    if _openings(b"".join(valid)) - len(valid) >= limits.MAX_NESTING:
+    if _may_be_too_deep([values[row] for row in rows]):
         refused |= {row: _TOO_DEEP for row in rows if _too_deep(values[row])}
         parsed = [event for event, row in zip(parsed, rows, strict=True) if row not in refused]
         rows = [row for row in rows if row not in refused]
@@ -93,6 +96,11 @@ _TOO_DEEP = f"the record is nested more than {limits.MAX_NESTING} deep"
 
 def _openings(text: bytes) -> int:
     return text.count(b"{") + text.count(b"[")
+
+
+def _may_be_too_deep(values: list[bytes]) -> bool:
+    """Each valid record has one brace, so a batch with few beyond those needs no closer look."""
+    return _openings(b"".join(values)) - len(values) >= limits.MAX_NESTING
 
 
 def _too_deep(value: bytes) -> bool:

@@ -18,7 +18,7 @@ class _App(faust.App):
         """Faust would make folders for tables of its own. Ours are in Redis."""
 
 
-def build_app(host: transport.Host, health: Health) -> faust.App:
+def build_app(host: transport.Host) -> faust.App:
     app = _App(
         host.consumer_options["group_id"],
         loop=asyncio.get_running_loop(),
@@ -33,16 +33,16 @@ def build_app(host: transport.Host, health: Health) -> faust.App:
     app.boot_strategy.enable_kafka_producer = False
     transport.install(app, host)
     for stage in host.stages:
-        _declare(app, stage, host, health)
+        _declare(app, stage, host)
     return app
 
 
-def _declare(app: faust.App, stage: Stage, host: transport.Host, health: Health) -> None:
+def _declare(app: faust.App, stage: Stage, host: transport.Host) -> None:
     async def agent(stream: faust.StreamT[Any]) -> None:
         async for event in stream.events():
             round_, more = transport.round_of(event), False
             try:
-                more = await _attempt(stage, round_, health)
+                more = await _attempt(stage, round_, host.health)
             except HerdlessError as error:
                 host.stop(error)
             finally:

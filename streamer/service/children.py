@@ -43,6 +43,7 @@ class Child:
     def __init__(self, module: str, settings: Settings) -> None:
         self._module, self._settings = module, settings
         self._process: asyncio.subprocess.Process | None = None
+        self._ended = False
 
     async def keep_running(self) -> None:
         while True:
@@ -50,6 +51,8 @@ class Child:
             self._process = await asyncio.create_subprocess_exec(*command, stdin=asyncio.subprocess.PIPE)
             self.tell(self._settings)
             status = await self._process.wait()
+            if self._ended:
+                return
             log.warning("%s ended with status %d, and starts again", self._module, status)
             await asyncio.sleep(1)
 
@@ -59,6 +62,7 @@ class Child:
             pipe.write(pickle.dumps(message))
 
     async def end(self) -> None:
+        self._ended = True
         if self._process and self._process.returncode is None:
             self._process.kill()
             await self._process.wait()

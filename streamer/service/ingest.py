@@ -5,6 +5,7 @@ acknowledged everything before it, so it never skips one.
 """
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,12 @@ class Ingest:
 
         batches, letters, probation = {}, [], None
         for topic, kind in self._kinds.items():
-            if records := [r for place, fetch in fetches.items() if place.topic == topic for r in fetch.records]:
+            parts = {place: fetch.records for place, fetch in fetches.items() if place.topic == topic}
+            if records := list(chain.from_iterable(parts.values())):
                 batches[kind] = decoded = self._decode(kind, records)
-                letters += [(records[row], reason) for row, reason in sorted(decoded.refused.items())]
+                if decoded.refused:
+                    places = [place for place, part in parts.items() for _ in part]
+                    letters += [(places[row], records[row], why) for row, why in sorted(decoded.refused.items())]
                 if kind == "ratings":
                     probation = self._check_scale(decoded, len(records))
         parcels = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
@@ -79,11 +83,11 @@ class Ingest:
             self.context.refused[kind] += len(decoded.refused)
         return False
 
-    async def _send_dead_letters(self, letters: list[tuple[Any, str]]) -> None:
+    async def _send_dead_letters(self, letters: list[tuple[TopicPartition, Any, str]]) -> None:
         """Whole, unless Kafka has refused one for its size: it would otherwise hold up its partition for ever."""
         if letters:
             cut, self._cut_letters = self._cut_letters, False
-            records = [_dead_letter(record, reason, cut) for record, reason in letters]
+            records = [_dead_letter(*letter, cut) for letter in letters]
             try:
                 await self._outlet.send({(self.context.settings.connection.topic("dead-letters"), 0): records})
             except* MessageSizeTooLargeError:
@@ -142,9 +146,9 @@ class Ingest:
         return parcels
 
 
-def _dead_letter(record: Any, reason: str, cut: bool) -> Record:
-    origin = {"topic": record.topic, "partition": record.partition, "offset": record.offset, "reason": reason}
-    key, value, size = record.key, record.value, max(record.serialized_key_size, record.serialized_value_size)
+def _dead_letter(place: TopicPartition, record: Any, reason: str, cut: bool) -> Record:
+    origin = {"topic": place.topic, "partition": place.partition, "offset": record.offset, "reason": reason}
+    key, value, size = record.key, record.value, max(len(record.key or b""), len(record.value or b""))
     if size > (CUT_LETTER_BYTES if cut else MAX_LETTER_BYTES):
         key, value = (part and part[:CUT_LETTER_BYTES] for part in (key, value))
         origin["truncated"] = size

@@ -1,4 +1,4 @@
-"""Faust's Kafka transport, changed to deliver rounds. Every use of Faust's private parts is in this file.
+"""Faust's Kafka transport, changed to deliver rounds. Faust's private parts are used here alone.
 
 Faust's own path costs tens of microseconds per record, acknowledges a record whose agent raised, reads aborted
 transactions, and resets a lost offset without a word. Here the agents say which offsets they need, so what Faust
@@ -6,20 +6,21 @@ acknowledges or drops in a rebalance has no bearing on what is counted.
 """
 
 import asyncio
-import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.consumer import fetcher
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from herdless.streamer.errors import HerdlessError
+from herdless.streamer.service.health import Health
 from herdless.streamer.service.rounds import Fetch, Round, Stage
 
 IDLE_WAIT = 0.25
@@ -30,13 +31,12 @@ ROUND_RECORDS = 150_000
 SLICE_RECORDS = 2000
 COMMIT_INTERVAL = 2.0
 
-log = logging.getLogger(__name__)
-
 
 class Host(Protocol):
     """The worker, as the transport sees it."""
 
     stages: list[Stage]
+    health: Health
     consumer_options: dict[str, Any]
 
     def begin_round(self, fetches: Mapping[TopicPartition, Fetch]) -> bool:
@@ -46,6 +46,12 @@ class Host(Protocol):
         """The stage has no partition on this worker."""
 
     def stop(self, error: BaseException | None = None) -> None: ...
+
+
+class _BareRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+    def _consumer_record(self, _: TopicPartition, record: Any) -> Any:
+        """As parsed: offset, timestamp, key and value. A ConsumerRecord of it costs as much as decoding its JSON."""
+        return record
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -96,7 +102,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             for partition, more in got.items():
                 records[partition] += more
                 count += len(more)
-                sizes[partition] += sum([record.serialized_value_size for record in more])
+                sizes[partition] += sum(map(len, filter(None, [record.value for record in more])))
         return {
             place: Fetch(
                 positions[place], state.position, max(state.lso or 0, state.position), records[place], sizes[place]
@@ -107,10 +113,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
     async def commit_for_lag_tools(self, positions: dict[TopicPartition, int]) -> None:
         """Runs in the consumer's thread. Nothing of ours reads these offsets, so a failure does not matter."""
         consumer = self._ensure_consumer()
-        with suppress(KafkaError, TimeoutError):
-            await asyncio.wait_for(
-                consumer.commit({p: positions[p] for p in consumer.assignment() & positions.keys()}), 1
-            )
+        if owned := {place: positions[place] for place in consumer.assignment() & positions.keys()}:
+            with suppress(KafkaError, TimeoutError):
+                await asyncio.wait_for(consumer.commit(owned), 1)
 
 
 class _Consumer(driver.Consumer):
@@ -126,30 +131,31 @@ class _Consumer(driver.Consumer):
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust would warn that it sees no acknowledgements."""
 
-    async def _drain_messages(self, fetcher: Any) -> None:
+    async def _drain_messages(self, service: Any) -> None:
         committed: dict[TopicPartition, int] = {}
         busy, commit_at = False, 0.0
-        while not (self.should_stop or fetcher.should_stop):
+        while not (self.should_stop or service.should_stop):
             if self.app.rebalancing:
                 await asyncio.sleep(0.02)
                 continue
             positions = {place: offset for stage in self.host.stages for place, offset in stage.positions().items()}
             try:
-                if positions != committed and time.monotonic() > commit_at:
-                    await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
-                    committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
-                busy = await self._round(positions, 0 if busy else IDLE_WAIT)
-            except OffsetOutOfRangeError as error:
-                ((place, offset),) = error.args[0].items()
-                self.host.stop(_lost(place, offset))
-                return
-            except KafkaError as error:
-                log.warning("Cannot fetch: %s", error)
-                await asyncio.sleep(1)
+                with self.host.health.watching("Consumer"):
+                    if positions != committed and time.monotonic() > commit_at:
+                        await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
+                        committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
+                    busy = await self._round(positions, 0 if busy else IDLE_WAIT)
+                    continue
+                await asyncio.sleep(IDLE_WAIT)
+            except HerdlessError as error:
+                return self.host.stop(error)
 
     async def _round(self, positions: dict[TopicPartition, int], wait: float) -> bool:
         rebalances = self.app.rebalancing_count
-        fetches = await self._thread.call_thread(self._thread.fetch, positions, wait)
+        try:
+            fetches = await self._thread.call_thread(self._thread.fetch, positions, wait)
+        except OffsetOutOfRangeError as error:
+            raise _lost(*error.args[0].popitem()) from None
         if not self.host.begin_round(fetches):
             await asyncio.sleep(IDLE_WAIT)
             return False
@@ -179,6 +185,11 @@ class _Delivery(Message):
         self.round = round_
 
 
+def crashed(app: faust.App) -> bool:
+    """Faust keeps running when its consumer's thread has died."""
+    return bool(app.crashed or cast(_Consumer, app.consumer)._thread.crashed)
+
+
 def round_of(event: faust.EventT[Any]) -> Round:
     assert isinstance(event.message, _Delivery)
     return event.message.round
@@ -186,6 +197,7 @@ def round_of(event: faust.EventT[Any]) -> Round:
 
 def install(app: faust.App, host: Host) -> None:
     """Call before declaring agents."""
+    fetcher.PartitionRecords = _BareRecords
     transport = driver.Transport(app.conf.broker_consumer, app, loop=app.loop)
     transport.Consumer = type("Consumer", (_Consumer,), {"host": host})  # type: ignore[misc]
     app.transport = transport

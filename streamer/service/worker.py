@@ -25,6 +25,7 @@ from herdless.streamer.service.item_agent import ItemAgent
 from herdless.streamer.service.rounds import Fetch, Stage
 from herdless.streamer.service.startup import check_topics, open_tables
 from herdless.streamer.service.topics import Topics
+from herdless.streamer.service.transport import crashed
 from herdless.streamer.service.user_agent import UserAgent
 from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.connection import REDIS_ERRORS
@@ -89,7 +90,7 @@ class Worker:
     async def _work(self) -> None:
         self._context = context = await self._connect()
         self.stages = [Ingest(context), UserAgent(context), ItemAgent(context)]
-        self._app = build_app(self, self.health)
+        self._app = build_app(self)
         # A round makes some hundred thousand objects and no cycles, so frequent collections would only cost time.
         gc.freeze()
         gc.set_threshold(200_000, 20, 20)
@@ -119,7 +120,7 @@ class Worker:
         """Notice what no agent would: Kafka gone, a topic deleted, the tables lost or rebuilt, Faust crashed."""
         while True:
             await asyncio.sleep(WATCH_INTERVAL)
-            if self._app.crashed or self._app.consumer._thread.crashed:
+            if crashed(self._app):
                 raise HerdlessError("the Kafka consumer has crashed; see the log above")
             with self.health.watching("Kafka"):
                 await asyncio.to_thread(self._check_deployment, context)

@@ -3,6 +3,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -16,6 +17,13 @@ Client = Any
 REDIS_ERRORS = (redis.RedisError, redis.exceptions.RedisClusterException)
 
 
+class _Packer:
+    """redis-py looks at each argument in Python first, which for our long commands costs more than Redis does."""
+
+    def pack(self, command: str, *arguments: Any) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *arguments))]
+
+
 def connect(settings: ConnectionSettings) -> Client:
     # No retries: after a lost reply only the stored state can tell what happened, so callers read it again.
     options: dict[str, Any] = {"retry": Retry(NoBackoff(), 0), "protocol": 2, "password": settings.redis_password}
@@ -23,7 +31,7 @@ def connect(settings: ConnectionSettings) -> Client:
     if settings.redis.startswith("rediss:") and settings.redis_ca_file:
         options["ssl_ca_certs"] = str(settings.redis_ca_file)
     try:
-        client: Client = redis.Redis.from_url(settings.redis, **options)
+        client: Client = redis.Redis.from_url(settings.redis, command_packer=_Packer(), **options)
     except ValueError:
         raise InputError("--redis must be a URL such as redis://HOST:6379, or rediss://HOST:6379 for TLS") from None
     place = urlsplit(settings.redis).netloc.rpartition("@")[2]

@@ -35,7 +35,9 @@ class LiveSite(ExitStack):
         )
         worker.url = f"http://127.0.0.1:{port}"
         if wait:
-            wait_until(lambda: is_ready(worker) or worker.process.poll() is not None, "a ready worker")
+            wait_until(
+                lambda: is_ready(worker) or worker.process.poll() is not None, f"a ready worker: see {worker.log}"
+            )
             assert worker.process.poll() is None, worker.output
         return worker
 
