@@ -13,7 +13,6 @@ from typing import Any, Protocol, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.consumer import fetcher
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 from faust.transport.drivers import aiokafka as driver
@@ -21,6 +20,7 @@ from faust.types import TP, Message
 
 from herdless.streamer.errors import HerdlessError
 from herdless.streamer.service.health import Health
+from herdless.streamer.service.records import install_record_reader
 from herdless.streamer.service.rounds import Fetch, Round, Stage
 
 IDLE_WAIT = 0.25
@@ -48,12 +48,6 @@ class Host(Protocol):
     def stop(self, error: BaseException | None = None) -> None: ...
 
 
-class _BareRecords(fetcher.PartitionRecords):  # type: ignore[misc]
-    def _consumer_record(self, _: TopicPartition, record: Any) -> Any:
-        """As parsed: offset, timestamp, key and value. A ConsumerRecord of it costs as much as decoding its JSON."""
-        return record
-
-
 class _Thread(driver.AIOKafkaConsumerThread):
     consumer: "_Consumer"
 
@@ -72,6 +66,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
             rebalance_timeout_ms=20_000,
             request_timeout_ms=30_000,
         )
+
+    async def on_thread_stop(self) -> None:
+        # aiokafka lets the cancellation of its own fetches escape, if it is stopped while Kafka is down.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
 
     async def fetch(self, positions: dict[TopicPartition, int], wait: float) -> dict[TopicPartition, Fetch]:
         """Runs in the consumer's thread."""
@@ -197,7 +196,7 @@ def round_of(event: faust.EventT[Any]) -> Round:
 
 def install(app: faust.App, host: Host) -> None:
     """Call before declaring agents."""
-    fetcher.PartitionRecords = _BareRecords
+    install_record_reader()
     transport = driver.Transport(app.conf.broker_consumer, app, loop=app.loop)
     transport.Consumer = type("Consumer", (_Consumer,), {"host": host})  # type: ignore[misc]
     app.transport = transport
