@@ -4,10 +4,11 @@ import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, SaslAuthenticationFailedError
+from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
 
 from herdless.streamer.errors import HerdlessError, UnreachableError
 from herdless.streamer.settings.service import ConnectionSettings
@@ -15,7 +16,8 @@ from herdless.streamer.settings.service import ConnectionSettings
 CONNECT_TIMEOUT_MS = 8000
 
 # kafka-python logs every attempt to reconnect. Its errors reach the user through `explained`.
-logging.getLogger("kafka").setLevel(logging.CRITICAL)
+logging.getLogger("kafka").propagate = False
+logging.getLogger("kafka").setLevel(logging.WARNING)
 
 
 def kafka_options(settings: ConnectionSettings) -> dict[str, Any]:
@@ -52,9 +54,26 @@ def explained(settings: ConnectionSettings) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def _naming_the_cause() -> Iterator[None]:
+    """kafka-python only logs why it could not connect, even if its login was refused, and raises a bare timeout."""
+    heard, logger = BufferingHandler(10_000), logging.getLogger("kafka.net.manager")
+    logger.addHandler(heard)
+    try:
+        yield
+    except KafkaTimeoutError as timeout:
+        causes = [part for line in heard.buffer for part in line.args or () if isinstance(part, Exception)]
+        refusals = [cause for cause in causes if isinstance(cause, SaslAuthenticationFailedError)]
+        cause = [*refusals, *causes, timeout][0]
+        known = isinstance(cause, SaslAuthenticationFailedError | KafkaConnectionError | KafkaTimeoutError)
+        raise (cause if known else KafkaConnectionError(cause)) from None
+    finally:
+        logger.removeHandler(heard)
+
+
 def _client(kind: type[Any], settings: ConnectionSettings, options: dict[str, Any]) -> Any:
     patience = {"bootstrap_timeout_ms": CONNECT_TIMEOUT_MS, "reconnect_backoff_max_ms": 1000}
-    with explained(settings):
+    with explained(settings), _naming_the_cause():
         return kind(**kafka_options(settings) | patience | options)
 
 
