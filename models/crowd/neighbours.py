@@ -1,5 +1,6 @@
 """Which items people choose close together in their histories, and what that suggests to one user."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from herdless.models.arrays import Floats, Ints, owners, starts_of, take_rows
 from herdless.models.crowd.ranking import best, pair_codes, pairs_of, rank_in_group, summed
 
-NEIGHBOURS = 20
+NEIGHBOURS = 24
 MAX_LINKS = 1_000_000
 OCCURRENCES = 1000
 """Of an item, only the latest count: enough to find its neighbours, which drift."""
@@ -15,10 +16,10 @@ PAIRS = 6_000_000
 """The work of one fit. A smaller sample can afford to look further along each history."""
 NEAREST, FURTHEST = 5, 40
 PAIRS_AT_ONCE = 200_000
-DISTANCE_POWER = 0.5
+DISTANCE_POWER = 0.8
 BACKWARD = 0.7
 """What was chosen before an item counts for less than what was chosen after it."""
-PSEUDO_OCCURRENCES = 10.0
+PSEUDO_OCCURRENCES = 3.0
 
 SOURCES = 10
 """How many of a user's latest items suggest others."""
@@ -43,7 +44,7 @@ class Neighbours:
 
 def recency(age: Ints) -> Floats:
     """The weight of a user's item by how many others came after it. A long history's weights sum to about 1."""
-    return ((1 - SOURCE_DECAY) * SOURCE_DECAY**age).astype(np.float32)
+    return (1 - SOURCE_DECAY) * np.exp(math.log(SOURCE_DECAY) * age.astype(np.float32))
 
 
 def fit_neighbours(starts: Ints, item: Ints, time: Ints, items: int) -> Neighbours:

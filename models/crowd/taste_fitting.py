@@ -14,7 +14,7 @@ from herdless.models.crowd.tallies import Tallies, ratio, sums
 from herdless.models.crowd.tastes import Tastes, matrix, place, precision_per_rating, products
 
 BURN_IN = 24
-FEWEST_DRAWS, MOST_DRAWS = 24, 120
+FEWEST_DRAWS, MOST_DRAWS = 24, 64
 WORK = 600_000
 """Draws times the size of the sample: a small sample needs a longer chain, and can afford it."""
 

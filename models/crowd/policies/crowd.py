@@ -14,9 +14,10 @@ VIEWS = {"camps": (16, 1), "spectrum": (1, 6)}
 """Groups and traits of two models. Tastes may fall into camps or vary smoothly; the mean of both suits either."""
 FIT_USERS = 4000
 FIT_ENTRIES = 40_000
-BOLDNESS = 1.0
-TRIAL = 3
+TRIAL = 4
 """The bonus is how far this many more ratings of an option could move our belief in it."""
+PATIENCE = 20
+"""The bonus starts to grow once a user has about this many ratings per option."""
 HABIT = 0.05
 """What it adds to an option's index to hold all of a user's unrated choices."""
 
@@ -49,7 +50,7 @@ def _tastes(parameters: Parameters, view: str, options: int) -> Tastes:
 
 def _bonus(users: Tallies, variance: Floats, noise: Floats) -> Floats:
     """It grows without limit on the user's own clock, so that no option is given up for good."""
-    boldness = BOLDNESS * np.sqrt(np.log(3 + users.by_user(users.ratings) / max(users.options, 1)))
+    boldness = np.sqrt(np.log(np.e + users.by_user(users.ratings) / (PATIENCE * max(users.options, 1))))
     bonus: Floats = boldness[:, None] * variance / np.sqrt(variance + noise / TRIAL)
     return bonus
 

@@ -41,6 +41,17 @@ def joint_scale(users: Tallies, mean_loss: Floats) -> tuple[Floats, Floats]:
     return ratio(loss, (users.ratings + POOLED_RATINGS) * mean, 0), overall
 
 
+def pooled_rewards(
+    own: Floats, reward: Floats, pooled: Floats, mean: Floats, variance: Floats, scale: Floats
+) -> tuple[Floats, Floats]:
+    """The index's first term, NaN with no samples, and the samples behind it.
+
+    The user has `own` ratings that sum to `reward`. They are taken to be among the crowd's `pooled` ones.
+    """
+    others = np.maximum(pooled - own, 0) * (scale > 0)
+    return ratio(reward + others * converted_mean(mean, variance, scale), own + others, np.nan), own + others
+
+
 @dataclass(frozen=True)
 class Full:
     scales: Scales
@@ -56,12 +67,10 @@ class Full:
         of_entry, of_user = self.scales(users, mean)
         scale = np.repeat(of_user[:, None], users.options, axis=1)
         scale[users.user, users.option] = of_entry
-        own = users.table(users.ratings)
-        others = np.maximum(pooled - own, 0) * (scale > 0)
-        total = users.table(users.reward) + others * converted_mean(mean, variance, scale)
-        samples = own + others
+        own, reward = users.table(users.ratings), users.table(users.reward)
+        expected, samples = pooled_rewards(own, reward, pooled, mean, variance, scale)
         tries = np.where(samples > 0, samples, users.table(users.choices))
-        return optimistic(ratio(total, samples, np.nan), confidence_radius(clock(users, tuning.picks), tries))
+        return optimistic(expected, confidence_radius(clock(users, tuning.picks), tries))
 
 
 CL_FULL = Full(one_scale)

@@ -17,7 +17,6 @@ REASONS = ["popular", "similar", "again", "explore", "new"]
 POPULAR, SIMILAR, AGAIN, EXPLORE, NEW = range(len(REASONS))
 POPULARITY = 0.3
 """The weight of popularity beside co-occurrence."""
-TREND = 0.0
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,7 @@ def with_related(
     latest = past.take(np.flatnonzero((past.age < SOURCES) & (past.item < len(pool.model.items))))
     codes, related = pool.model.neighbours.related(latest.user, latest.item, latest.age)
     user, item = pairs_of(codes)
-    if TREND:
-        related = related * (((pool.popularity[item] + 1e-5) / (pool.model.share[item] + 1e-5)) ** TREND).astype(
-            np.float32
-        )
+    related *= pool.trend[item]
     weight = related + POPULARITY * pool.popularity[item]
 
     in_base = find(codes, pair_codes(base.user, base.item))

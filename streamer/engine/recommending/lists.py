@@ -51,6 +51,7 @@ class Audience:
     policy: str
     tallies: Tallies
     past: Past
+    mood: Floats
     index: Floats
     expected: Floats
     """The reward, as (users, options + 1). The last column is for any other option."""
@@ -120,6 +121,7 @@ class ListMaker:
 
         item = place[listed.item]
         expected = appraisal.over_options(self.audience.expected, listed.user, item) + appraisal.effect[item]
+        expected += self.audience.mood[listed.user]
         names = directory.name[appraisal.rows[item]].tolist()
         reasons = pick(candidates.REASONS, listed.reason)
         records = map(RecommendedItem, names, score[item].tolist(), self._ratings(expected), reasons)

@@ -56,9 +56,9 @@ class CrowdModel:
     """When the newest item was first seen."""
 
     @classmethod
-    def empty(cls, scale: Scale = Scale()) -> "CrowdModel":  # noqa: B008
+    def empty(cls, levels: int = Scale().levels) -> "CrowdModel":
         keys, none, start = np.zeros(0, np.uint64), np.zeros(0, np.int32), np.zeros(1, np.int64)
-        norms, share = Norms.of(Tallies.nobody(), keys, none, scale.levels), np.zeros(0, np.float32)
+        norms, share = Norms.of(Tallies.nobody(), keys, none, levels), np.zeros(0, np.float32)
         shelves, neighbours = Shelves(start, none), Neighbours(start, none, share)
         return cls("", norms, [], {}, keys, share, none, shelves, neighbours, none, np.iinfo(np.int64).min)
 
@@ -129,10 +129,13 @@ def _norms_and_tallies(
     places = np.sort(np.argsort(-plain.by_option(plain.choices), kind="stable")[:MAX_OPTIONS])
     norms = Norms.of(plain, membership.keys[places], places, scale.levels)
     del plain
-    standing, rated = norms.standing(pairs.items, membership, directory, scale), pairs.reward > 0
-    spread = 0.0 if kind == "item" else standing.spread(pairs.item[rated], pairs.reward[rated])
-    crowd = tally(pairs, membership, standing.effects_for_raters(spread, pairs.item, pairs.reward))
-    return replace(norms, item_spread=spread), crowd.renumbered(find(norms.options, membership.keys), len(places))
+    if kind == "item":
+        norms = replace(norms, item_spread=0.0)
+    else:
+        norms = norms.with_items(pairs, norms.standing(pairs.items, membership, directory, scale))
+    standing = norms.standing(pairs.items, membership, directory, scale)
+    crowd = tally(pairs, membership, standing.effects_for_raters(norms.item_spread, pairs.item, pairs.reward))
+    return norms, crowd.renumbered(find(norms.options, membership.keys), len(places))
 
 
 def _items_to_keep(directory: Directory, users: Ints) -> Ints:

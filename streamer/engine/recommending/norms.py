@@ -1,19 +1,23 @@
 """What is usual in each option, against which a user's harshness and an item's merit are measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from herdless.models.arrays import Floats, Ints, Keys
 from herdless.models.crowd.policy import widened
-from herdless.models.crowd.tallies import Tallies, ratio, reward_of
+from herdless.models.crowd.tallies import Tallies, ratio, reward_of, sums
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.recommending.options import Membership, find
+from herdless.streamer.engine.recommending.statistics import Pairs
 from herdless.streamer.settings.scale import Scale
 
 PSEUDO_RATINGS = 5.0
 """An option's mean reward leans on the site's as if on this many ratings."""
 ITEM_SPREAD, PSEUDO_ITEMS = 0.2, 5.0
+"""The `item_spread` assumed, and how many well-rated items that is worth."""
+WELL_RATED = 10
+PSEUDO_OWN_RATINGS = 3.0
 
 
 def reward_of_rating(rating: Floats, scale: Scale) -> Floats:
@@ -26,7 +30,7 @@ def rating_of_reward(reward: Floats, scale: Scale) -> Floats:
 
 @dataclass(frozen=True)
 class Norms:
-    """Each array has one more entry than there are options. The last is the whole site's, for any other option."""
+    """`reward`, `loss` and `share` have one more entry than there are options: the site's, for any other option."""
 
     options: Keys
     """Sorted."""
@@ -37,6 +41,9 @@ class Norms:
     """Of all choices."""
     item_spread: float = ITEM_SPREAD
     """The variance between the items of one option, over the variance between the ratings of one item."""
+    items: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
+    leniency: Floats = field(default_factory=lambda: np.zeros(1, np.float32))
+    """For each of the sorted `items`, how far above the usual its raters rate everything. The last entry is 0."""
 
     @classmethod
     def of(cls, crowd: Tallies, kept: Keys, places: Ints, levels: int) -> "Norms":
@@ -49,6 +56,19 @@ class Norms:
         shares = (np.append(crowd.by_option(crowd.choices)[places], 0) + 1) / (crowd.choices.sum() + len(kept) + 1)
         return cls(kept, np.append(rewards, reward), np.append(losses, loss), shares)
 
+    def with_items(self, pairs: Pairs, standing: "Standing") -> "Norms":
+        """With what the sample's ratings say of items. `standing` is of `pairs.items`."""
+        rated = np.flatnonzero(pairs.reward)
+        user, item, reward = pairs.user[rated], pairs.item[rated], pairs.reward[rated]
+        spread = standing.spread(item, reward)
+        left = reward - (standing.usual + standing.effects(spread))[item]
+        of_user = sums(user, left, pairs.users) / (np.bincount(user, minlength=pairs.users) + PSEUDO_OWN_RATINGS)
+        raters = np.bincount(item, minlength=len(pairs.items))
+        leniency = sums(item, of_user[user], len(raters))[raters > 1] / raters[raters > 1]
+        return replace(
+            self, item_spread=spread, items=pairs.items[raters > 1], leniency=np.append(leniency, 0).astype(np.float32)
+        )
+
     def rewards(self, options: int) -> Floats:
         """For the fitted options, then any newer ones."""
         return widened(self.reward[:-1], options, self.reward[-1])
@@ -58,6 +78,7 @@ class Norms:
 
     def standing(self, items: Keys, membership: Membership, directory: Directory, scale: Scale) -> "Standing":
         usual = membership.averaged(self.reward[find(self.options, membership.keys)])
+        usual += self.leniency[find(self.items, items)]
         rows = directory.find(items)
         known = np.flatnonzero(rows >= 0)
         count, mean = np.zeros(len(items)), usual.copy()
@@ -68,7 +89,7 @@ class Norms:
 
 @dataclass(frozen=True)
 class Standing:
-    """How some items have been rated, against what is usual in their options."""
+    """How some items have been rated, against what is usual for their options and their raters."""
 
     count: Floats
     usual: Floats
@@ -87,10 +108,10 @@ class Standing:
     def spread(self, item: Ints, reward: Floats) -> float:
         """Estimate `item_spread` from some ratings, by how far each agrees with the others of its item."""
         own, others = reward - self.usual[item], self.count[item] - 1
-        weight = (others > 0) / self.count[item].clip(1) * np.minimum(others, 10)
+        weight = (others > 0) / self.count[item].clip(1) * np.minimum(others, WELL_RATED)
         agreement = weight @ (own * ratio(self.surplus[item] - own, others, 0))
         variance = weight @ own**2
         if variance <= 0:
             return ITEM_SPREAD
-        between, evidence = np.clip(agreement / variance, 0, 0.8), weight.sum() / 10
+        between, evidence = np.clip(agreement / variance, 0, 0.8), weight.sum() / WELL_RATED
         return float((evidence * between / (1 - between) + PSEUDO_ITEMS * ITEM_SPREAD) / (evidence + PSEUDO_ITEMS))

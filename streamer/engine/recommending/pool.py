@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from herdless.models.arrays import Ints, Keys, owners
+from herdless.models.arrays import Floats, Ints, Keys, owners
 from herdless.streamer.engine.directory import Directory, Lookup
 from herdless.streamer.engine.recommending.model import FRESH_ITEMS, CrowdModel
 from herdless.streamer.engine.recommending.options import Membership, find
@@ -15,6 +15,8 @@ HALF_LIFE = 1000
 """Of recent popularity, in events."""
 LONG_RUN = 0.05
 """The weight of the model's popularity beside the recent one."""
+TREND, RARE = 0.4, 1e-5
+"""The power of an item's trend, and a share too small to show one."""
 LEADERS = 512
 """The model's most popular items that are ranked again with the recent ones. The rest keep their order."""
 NEWCOMERS = 512
@@ -47,6 +49,11 @@ class Pool:
 
     def by_popularity(self, items: Ints) -> Ints:
         return items[np.argsort(-self.popularity[items], kind="stable")]
+
+    @cached_property
+    def trend(self) -> Floats:
+        """For the model's items: how much more popular each is now than it was. Co-occurrence is corrected by it."""
+        return ((self.popularity[: len(self.model.items)] + RARE) / (self.model.share + RARE)) ** TREND
 
     @cached_property
     def ranking(self) -> Ints:

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, owners, take_rows
 from herdless.models.crowd.distortion import distortion
 from herdless.models.crowd.policies import policy_named
 from herdless.models.crowd.policy import Parameters, Tuning
@@ -21,7 +21,7 @@ from herdless.streamer.engine.recommending.norms import rating_of_reward
 from herdless.streamer.engine.recommending.options import Membership, find
 from herdless.streamer.engine.recommending.pool import Pool
 from herdless.streamer.engine.recommending.records import Recommendations, records_of
-from herdless.streamer.engine.recommending.statistics import Pairs, UserStatistics, tally
+from herdless.streamer.engine.recommending.statistics import Pairs, UserStatistics, mood, tally
 from herdless.streamer.events.texts import keys_of, pick
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
@@ -31,6 +31,8 @@ CELLS_AT_ONCE = 250_000
 """Users times options: what bounds the memory of a batch."""
 CATEGORY_DEPTH = 512
 """A list for one category is chosen from this many of the category's best items, and as many of the site's."""
+TIE_TO_CHOSEN = 1e-3
+"""With no bonus, options that are expected to be rated alike go by how often the user, then the crowd, chose them."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Facts:
     tallies: Tallies
     options: Keys
     """Those of the tallies."""
+    mood: Floats
 
 
 class Recommender:
@@ -50,7 +53,7 @@ class Recommender:
         self, model: CrowdModel, recent: Keys, lookup: Lookup, scale: Scale, settings: RecommendingSettings
     ) -> None:
         """`recent` has the item of each of the site's latest ratings and choices, newest first."""
-        self.model = model if model.kind == settings.options else CrowdModel.empty(scale)
+        self.model = model if model.kind == settings.options else CrowdModel.empty(scale.levels)
         self.recent, self.lookup, self.scale, self.settings = recent, lookup, scale, settings
 
     def statistics(self, activity: Activity) -> UserStatistics:
@@ -77,7 +80,9 @@ class Recommender:
         for policy, users in self._batches(activity, pool):
             some = tallies if len(users) == len(tallies) else tallies.take(users)
             past = _past(facts.pairs, item, users)
-            audience = Audience(activity.users[users], policy, some, past, *self._indices(policy, some))
+            audience = Audience(
+                activity.users[users], policy, some, past, facts.mood[users], *self._indices(policy, some)
+            )
             lists = ListMaker(pool, self.lookup, self.scale, self.settings, audience, request).make()
             made = records_of(audience.keys, pick(activity.names, users), policy, *lists)
             records.update(zip(users.tolist(), made, strict=True))
@@ -92,7 +97,7 @@ class Recommender:
         for policy, users in self._batches(activity, pool):
             _, expected = self._indices(policy, tallies.take(users))
             rewards[users] = appraisal.over_options(expected, np.arange(len(users)), item[users])
-        return rating_of_reward(rewards + appraisal.effect[item], self.scale)
+        return rating_of_reward(rewards + appraisal.effect[item] + facts.mood, self.scale)
 
     @cached_property
     def _pool(self) -> Pool:
@@ -107,7 +112,8 @@ class Recommender:
         membership = Membership.of(pairs.items, directory, self.settings.options)
         standing = norms.standing(pairs.items, membership, directory, self.scale)
         effects = standing.effects_for_raters(norms.item_spread, pairs.item, pairs.reward)
-        return Facts(pairs, tally(pairs, membership, effects), membership.keys)
+        tallies = tally(pairs, membership, effects)
+        return Facts(pairs, tallies, membership.keys, mood(pairs, standing.usual[pairs.item] + effects))
 
     def _statistics(self, facts: Facts) -> UserStatistics:
         mean_loss = self.model.norms.loss[find(self.model.norms.options, facts.options)]
@@ -129,9 +135,10 @@ class Recommender:
         index, view = policy_named(policy).index(parameters, users, tuning)
         expected = np.full((len(users), users.options + 1), norms.reward[-1])
         expected[:, :-1] = np.where(np.isnan(view), norms.rewards(users.options), view)
-        if policy != "popular":
-            greedy = (np.diff(users.starts) == 0) | self.settings.no_exploration
-            index[greedy] = expected[greedy, :-1] + norms.shares(users.options) * TIE_TO_POPULAR
+        greedy = (np.diff(users.starts) == 0) | self.settings.no_exploration
+        if policy != "popular" and greedy.any():
+            chosen = users.table(users.choices)[greedy] + norms.shares(users.options)
+            index[greedy] = expected[greedy, :-1] + TIE_TO_CHOSEN * chosen / chosen.sum(axis=1, keepdims=True)
         return index, expected
 
     def _choice(self, pool: Pool, category: str | None, candidates: Keys | None) -> Ints | None:
@@ -149,9 +156,6 @@ class Recommender:
         return None if items is None else pool.by_popularity(items)
 
 
-TIE_TO_POPULAR = 1e-3
-
-
 @cache
 def _unfitted(policy: str, tuning: Tuning) -> Parameters:
     return policy_named(policy).fit(Tallies.nobody(), tuning)
@@ -159,6 +163,5 @@ def _unfitted(policy: str, tuning: Tuning) -> Parameters:
 
 def _past(pairs: Pairs, item: Ints, users: Ints) -> Past:
     """Of these `users`, given each pair's `item` number."""
-    index, starts = take_rows(starts_of(np.bincount(pairs.user, minlength=pairs.users)), users)
-    user, item = np.repeat(np.arange(len(users)), np.diff(starts)), item[pairs.in_order[index]]
-    return Past(user, item, starts[user + 1] - 1 - np.arange(len(user))).take(np.flatnonzero(item >= 0))
+    index, starts = take_rows(pairs.starts, users)
+    return Past(owners(starts), item[index], pairs.age[index]).take(np.flatnonzero(item[index] >= 0))

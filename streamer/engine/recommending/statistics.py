@@ -6,9 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from herdless.models.arrays import Floats, Ints, Keys, owners, starts_of, take_rows
+from herdless.models.crowd.neighbours import recency
 from herdless.models.crowd.tallies import Tallies, ratio, reward_of, sums
 from herdless.streamer.engine.activity import CHOSEN, Activity
 from herdless.streamer.engine.recommending.options import Membership
+
+MOOD = 0.35
+"""How much of a user's recent departure from their own mean carries over to their next rating."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,17 @@ class Pairs:
         return cls(len(activity), items, codes // width, codes % width, choices, reward, latest)
 
     @cached_property
+    def starts(self) -> Ints:
+        return starts_of(np.bincount(self.user, minlength=self.users))
+
+    @cached_property
+    def age(self) -> Ints:
+        """How many of the user's other items came later."""
+        age = np.empty(len(self.user), np.int64)
+        age[self.in_order] = self.starts[self.user + 1] - 1 - np.arange(len(age))
+        return age
+
+    @cached_property
     def in_order(self) -> Ints:
         """The pairs by user and then by time, oldest first."""
         return np.sort(self.latest << 32 | np.arange(len(self.latest))) & 0xFFFFFFFF
@@ -81,3 +96,11 @@ def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
         cells % width,
         *(sums(cell, (share * column)[pair], len(cells)) for column in columns),
     )
+
+
+def mood(pairs: Pairs, expected: Floats) -> Floats:
+    """What to add to each user's next reward, from how their latest ones stood against what was `expected` of them."""
+    rated = np.flatnonzero(pairs.reward)
+    user, left = pairs.user[rated], (pairs.reward - expected)[rated]
+    left -= ratio(sums(user, left, pairs.users), sums(user, np.ones(len(user)), pairs.users), 0)[user]
+    return MOOD * sums(user, recency(pairs.age[rated]) * left, pairs.users)

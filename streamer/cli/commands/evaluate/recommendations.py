@@ -1,0 +1,67 @@
+"""`herdless evaluate recommendations`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from herdless.streamer.cli.options import with_settings
+from herdless.streamer.settings.files import FileSettings
+from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+COUNT = click.IntRange(1)
+
+
+@click.command()
+@click.argument("file", type=INPUT, required=False)
+@click.option("--choices", type=INPUT, help="File of what users chose.")
+@click.option("--refit-every", type=COUNT, default=5000, show_default=True, help="Events between refits.")
+@click.option(
+    "--refresh-every", type=COUNT, default=100, show_default=True, help="Events between updates of popularity."
+)
+@click.option("--tested", type=COUNT, default=20_000, show_default=True, help="Most events to test, spread evenly.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the figures: JSON lines, or CSV to a .csv.",
+)
+@with_settings(recommending=RecommendingSettings, scoring=ScoringSettings, files=FileSettings)
+def command(
+    file: Path | None,
+    choices: Path | None,
+    refit_every: int,
+    refresh_every: int,
+    tested: int,
+    out: Path | None,
+    recommending: RecommendingSettings,
+    scoring: ScoringSettings,
+    files: FileSettings,
+) -> None:
+    """Replay FILE in time order, and test the lists and predicted ratings of --policy against simpler ones.
+
+    Each event is predicted before it is learnt from, with the delays of a live service. ± is one standard error.
+    """
+    if not (file or choices):
+        raise click.UsageError("give a FILE of ratings, --choices FILE, or both")
+
+    from herdless.streamer.evaluation import recommendations as evaluation
+    from herdless.streamer.evaluation.hits import usual_listers
+    from herdless.streamer.evaluation.replay import Timeline
+    from herdless.streamer.files.progress import working
+    from herdless.streamer.files.reading import read_site
+    from herdless.streamer.files.writing import check_destination, write_records
+
+    if out:
+        check_destination(out)
+    timeline, settings = Timeline(read_site(file, files, scoring, choices)), replace(recommending, split=())
+    with working(f"Replaying {len(timeline):,} events with {len(timeline) // refit_every:,} refits"):
+        schedule = evaluation.Schedule(refit_every, refresh_every, tested)
+        outcomes = evaluation.replay(timeline, settings, usual_listers(timeline, settings), schedule)
+    hits = evaluation.hit_figures(timeline, outcomes)
+    errors = evaluation.error_figures(timeline, outcomes, settings.options)
+    if out:
+        write_records(hits + errors, out)
+    evaluation.print_hits(hits, settings.list_items)
+    evaluation.print_errors(errors)

@@ -1,0 +1,76 @@
+"""The experiments of Liu and Liu 2017, section 5, as a table and as plots."""
+
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+import msgspec
+import numpy as np
+
+from herdless.models.arrays import Floats
+from herdless.models.crowd.policy import Tuning
+from herdless.models.crowd.simulation import CENTRALIZED, World, regret
+from herdless.streamer.evaluation.means import Mean
+from herdless.streamer.files.terminal import print_table
+
+WORLDS = {"d per user": False, "d per user and option": True}
+PANELS = {
+    "Figure 1, left: γ": ("ucb", "cl-part-1, γ = 0.5", "cl-part-1"),
+    "Figure 1, right: (I) and (II)": ("cl-part-1", "cl-part-2"),
+    "Figure 2": ("ucb", "cl-full", "cl-full-per-option", "cl-full-joint", CENTRALIZED, "crowd"),
+}
+METHODS = list(dict.fromkeys(method for methods in PANELS.values() for method in methods))
+POINTS = 200
+
+
+class Regret(msgspec.Struct):
+    world: str
+    method: str
+    regret: float | None
+    """Per user, after the last round."""
+    standard_error: float | None
+
+
+@dataclass(frozen=True)
+class Curves:
+    rounds: Floats
+    regrets: dict[tuple[str, str], Floats]
+    """By world and method, as (runs, rounds)."""
+
+    def finals(self) -> list[Regret]:
+        means = {key: Mean.of(runs[:, -1], np.arange(len(runs))) for key, runs in self.regrets.items()}
+        return [Regret(*key, mean.value, mean.error) for key, mean in means.items()]
+
+
+def experiment(users: int, rounds: int, runs: int, picks: int, seed: int) -> Curves:
+    kept, tuning = np.unique(np.linspace(1, rounds, POINTS).round()), Tuning(picks, horizon=max(rounds, 2))
+    regrets = {(world, method): np.zeros((runs, len(kept))) for world in WORLDS for method in METHODS}
+    for name, per_option in WORLDS.items():
+        for run in range(runs):
+            random = np.random.default_rng([seed, run])
+            world = World.drawn(users, rounds, per_option, random)
+            for method in METHODS:
+                policy, _, gamma = method.partition(", γ = ")
+                tuned = replace(tuning, gamma=float(gamma or tuning.gamma))
+                regrets[name, method][run] = regret(world, policy, tuned, random)[kept.astype(int) - 1]
+    return Curves(kept, regrets)
+
+
+def print_regrets(curves: Curves) -> None:
+    shown = {(r.world, r.method): Mean(r.regret, r.standard_error).shown(decimals=1) for r in curves.finals()}
+    rows = ([method, *(shown[world, method] for world in WORLDS)] for method in METHODS)
+    print_table(["policy", *WORLDS], rows, f"Regret per user after {curves.rounds[-1]:,.0f} rounds")
+
+
+def plot(curves: Curves, file: BinaryIO, form: str) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(13, 7.5), layout="constrained")
+    for world, row in zip(WORLDS, figure.subplots(len(WORLDS), len(PANELS)), strict=True):
+        for (title, methods), axes in zip(PANELS.items(), row, strict=True):
+            for method in methods:
+                mean = curves.regrets[world, method].mean(axis=0)
+                axes.plot(curves.rounds, mean, label=method, color=f"C{METHODS.index(method)}")
+            axes.set(title=f"{title} ({world})", xlabel="round", ylabel="regret per user")
+            axes.legend()
+        row[-1].set_yscale("symlog")
+    figure.savefig(file, format=form)
