@@ -30,10 +30,10 @@ def digest(source: str) -> str:
 
 
 def policy(scripts: str, styles: str) -> str:
-    """A content security policy that allows only these, and the style elements that plotly.js adds as it loads."""
+    """A content security policy that allows only these, and the few styles that plotly.js adds."""
     added = [b"", *re.findall(rb"textContent=`(\.maplibregl[^`]*)`", chart_library().read_bytes())]
     styles = " ".join([styles, *(digest(style.decode()) for style in added)])
     return (
         f"default-src 'none'; script-src {scripts}; style-src {styles}; img-src data:; "
-        "base-uri 'none'; form-action 'none'"
+        f"style-src-attr 'unsafe-hashes' {digest('')}; base-uri 'none'; form-action 'none'"
     )

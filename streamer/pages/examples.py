@@ -40,7 +40,8 @@ def _best_pair(rows: Ints, suitable: Bools, merit: Floats) -> Ints:
 
 
 def _alike(ratings: Floats) -> Bools:
-    return _distances(ratings) <= ALIKE * _distances(ratings).max(initial=1)
+    distances = _distances(ratings)
+    return distances <= ALIKE * float(distances.max(initial=1))
 
 
 def _distances(values: Floats | Ints) -> Floats:

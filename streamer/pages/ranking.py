@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless.models.arrays import Ints
+from herdless.models.arrays import Bools, Ints
 from herdless.streamer.engine.directory import Directory
 
 Order = Literal["score", "lower_bound", "overrated", "underrated", "flattered", "count"]
@@ -38,10 +38,10 @@ class Entry(msgspec.Struct, gc=False):
     herding_adjustment: float
 
 
-def ranked(items: Directory, by: Order, count: int, least: int = 1) -> Ints:
-    """The first rows of a list, among items with at `least` so many ratings. Ties go to the most rated."""
+def ranked(items: Directory, by: Order, count: int, among: Bools | bool = True) -> Ints:
+    """The first rows of a list, which holds only rated items. Ties go to the most rated."""
     merit = MERITS[by](items)
-    rows = np.flatnonzero((items.count >= least) & ~np.isnan(merit))
+    rows = np.flatnonzero(among & (items.count > 0) & ~np.isnan(merit))
     if len(rows) > count:
         rows = rows[merit[rows] >= np.partition(merit[rows], -count)[-count]]
     return rows[np.lexsort((items.keys[rows], -items.count[rows], -merit[rows]))[:count]]

@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Ints
+from herdless.models.arrays import Bools, Ints
 from herdless.models.herding import registry
+from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.forecasting import Question, forecast_items
 from herdless.streamer.engine.site import VERSION, Site
 from herdless.streamer.pages import assets
@@ -14,11 +15,10 @@ from herdless.streamer.pages.examples import gap_shares, same_mean, same_score
 from herdless.streamer.pages.history import history_of
 from herdless.streamer.pages.ranking import Order, entries, ranked
 
-LISTED = 15
+LISTED = 10
 CATEGORIES = 24
-SEVERAL = 5
-"""Ratings. With fewer, every item's story is the same, so lists prefer those that have this many."""
-ORDERS: tuple[Order, ...] = ("overrated", "underrated", "flattered", "score")
+THRESHOLDS = (20, 5)
+"""Items with few ratings all tell the same story, so lists ask for the first of these counts that enough items have."""
 PROMOTION, AHEAD = 50, 200
 """The what-if of Figure 8: so many top ratings, and then so many real ones."""
 
@@ -39,8 +39,8 @@ def render(site: Site, name: str) -> bytes:
 def findings(site: Site, name: str) -> dict[str, Any]:
     """All that the page shows."""
     items, scale, names = site.directory, site.scoring.scale, site.category_names
-    least = SEVERAL if np.count_nonzero(items.count >= SEVERAL) >= LISTED else 1
-    lists = {by: ranked(items, by, LISTED, least) for by in ORDERS}
+    least = next((count for count in THRESHOLDS if np.count_nonzero(items.count >= count) >= 10 * LISTED), 1)
+    lists = _lists(items, least)
     pairs = {"same_score": same_score(items, site.item_category), "same_mean": same_mean(items, site.item_category)}
     ratings = np.bincount(site.item_category, items.count, len(names))
     corrected = np.array([model.corrected for model in site.models]) & (ratings > 0)
@@ -65,6 +65,18 @@ def findings(site: Site, name: str) -> dict[str, Any]:
         "bursts": len(alerts),
         "alerts": alerts[:LISTED],
     }
+
+
+def _lists(items: Directory, least: int) -> dict[str, Ints]:
+    """Luck can outweigh herding, and an item that scores above its raw mean should not be called overrated."""
+    enough = items.count >= least
+    among: dict[Order, Bools] = {
+        "overrated": enough & (items.score < items.raw_mean),
+        "underrated": enough & (items.score > items.raw_mean),
+        "flattered": enough,
+        "score": enough,
+    }
+    return {by: ranked(items, by, LISTED, allowed) for by, allowed in among.items()}
 
 
 def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:

@@ -61,7 +61,7 @@ const ABOUT_BURSTS =
 function itemFigures(item, history, levels) {
   return [
     figure("History", "The raw mean as ratings came in.", historyChart([{ item, history }])),
-    figure("Distribution", "Intrinsic is what raters would give if none saw the others.", distributionChart(item, levels)),
+    figure("Distribution", "Intrinsic: if no rater saw the others.", distributionChart(item, levels)),
   ];
 }
 

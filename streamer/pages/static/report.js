@@ -86,7 +86,7 @@ fill(
   document.querySelector("main"),
   el("div.headline", el("h1", title), el("p.lead", standfirst)),
   stories("overrated", "Overrated through herding", "The largest corrections first. Open an item for its charts."),
-  stories("underrated", "Underrated through herding", "Low ratings drew more of the same."),
+  stories("underrated", "Underrated through herding", "These were held down by the ratings before."),
   stories("flattered", "Flattered by the raw mean", "Furthest above their scores, whatever the cause."),
   best.length > 0 && card("Best scores", "", itemTable(best, plainName)),
   found.bursts > 0 && card("Bursts", ABOUT_BURSTS + moreBursts, alertTable(found.alerts, plainName)),

@@ -121,7 +121,7 @@ function itemSummary(item, model) {
       tile("Score", fixed(item.score), `90% interval ${fixed(item.score_low)} to ${fixed(item.score_high)}`),
       tile("Raw mean", fixed(item.raw_mean), counted(item.count, "rating")),
       tile("Herding", change(item.herding_adjustment), "undoes raters' pull on each other"),
-      tile("Prior", change(item.prior_adjustment), "allows for how little is known"),
+      tile("Prior", change(item.prior_adjustment), "allows for luck, until ratings add up"),
     ),
   );
 }
@@ -165,7 +165,7 @@ function recommendationsCard({ known, policy, options, items, titles }) {
   ];
   return card(
     "Recommendations",
-    known ? `By the policy ${policy}.` : "This user has no ratings or choices, so these are the crowd's best.",
+    known ? `Best options and items under the “${policy}” policy.` : "This user has no ratings or choices, so these are the crowd's best.",
     el("div.tiles", options.map((option) => tile(el("bdi", categoryName(option.option)), fixed(option.expected_rating), "expected rating"))),
     items.length ? table(columns, items) : empty("There is nothing new to offer."),
   );

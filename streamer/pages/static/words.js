@@ -3,10 +3,10 @@
 const NOTICEABLE = 0.005; // Anything smaller would print as 0.00.
 
 const REASONS = {
-  popular: "Popular now, and a fit for their taste",
-  similar: "Chosen by people who chose what they did",
+  popular: "Popular now",
+  similar: "Often chosen along with their recent items",
   again: "They have chosen it before",
-  explore: "Outside their usual, to learn their taste",
+  explore: "A try, to learn their taste",
   new: "New, and given a chance",
 };
 
@@ -27,8 +27,8 @@ function explainScore(item) {
   const one = item.count === 1;
   const average = `${one ? "Its one rating is" : `Its ${whole(item.count)} ratings average`} ${fixed(item.raw_mean)}`;
   const reasons = [
-    [herding, `because raters were swayed ${herding < 0 ? "up" : "down"} by the ratings they saw`],
-    [prior, `because it counts as more like a typical item until more ratings say otherwise`],
+    [herding, `because earlier ratings swayed later raters ${herding < 0 ? "upward" : "downward"}`],
+    [prior, "to allow for luck in who rated it"],
   ]
     .filter(([size]) => Math.abs(size) >= NOTICEABLE)
     .map(([size, why]) => `${fixed(Math.abs(size))} ${size < 0 ? "lower" : "higher"} ${why}`);

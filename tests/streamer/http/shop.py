@@ -1,0 +1,49 @@
+"""The events of the shop that the tests' worker serves, beside its simulated ratings."""
+
+from tests.support.browser import HOSTILE
+
+ODD_IDS = [
+    "a/b",
+    "a/score",
+    "/",
+    "%2F",
+    "100%",
+    "a b+c",
+    "?x=1#y",
+    "line\nbreak",
+    "日本語🙂",
+    "-",
+    "..",
+    "007",
+    HOSTILE,
+]
+DAY = 86_400
+START = 1_600_000_000
+
+CATALOG = [
+    {"item_id": "kettle", "title": "Steel kettle", "category": "Kitchen"},
+    {"item_id": "toaster", "title": "Steel toaster", "category": "Kitchen|Electric"},
+    {"item_id": "whisk", "title": "Balloon whisk", "category": "Kitchen"},
+    {"item_id": "unrated", "title": "Steel nothing", "category": "Empty"},
+    {"item_id": "bombed", "title": HOSTILE, "category": "c0"},
+    {"item_id": HOSTILE, "title": HOSTILE, "category": HOSTILE},
+]
+
+
+def _ratings(item, **given):
+    return [
+        {"user_id": user, "item_id": item, "rating": rating, "timestamp": START + DAY * day}
+        for day, (user, rating) in enumerate(given.items())
+    ]
+
+
+RATINGS = [
+    *_ratings("kettle", ann=5, bob=3, cy=5, di=4),
+    *_ratings("toaster", bob=2, cy=3),
+    *_ratings("whisk", bob=4),
+    *_ratings("bombed", **{f"fan{number}": 5 - (number % 5 == 0) for number in range(150)}),
+    *({"user_id": f"foe{n}", "item_id": "bombed", "rating": 1, "timestamp": START + 151 * DAY + n} for n in range(40)),
+    *({"user_id": name, "item_id": name, "rating": 2, "timestamp": START} for name in ODD_IDS),
+    {"user_id": "ann", "item_id": "kettle", "rating": 17},
+]
+CHOICES = [{"user_id": "bob", "item_id": "whisk", "event_id": number} for number in range(3)]
