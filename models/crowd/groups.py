@@ -38,4 +38,5 @@ def nearest_group(sets: Ints, known: Ints, options: int) -> Ints:
     overlap = np.zeros((len(sets), len(known)), np.int8)
     for option in sets.T:
         overlap += holds[option]
-    return overlap.argmax(axis=1)
+    group: Ints = overlap.argmax(axis=1)
+    return group

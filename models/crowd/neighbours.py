@@ -44,7 +44,8 @@ class Neighbours:
 
 def recency(age: Ints) -> Floats:
     """The weight of a user's item by how many others came after it. A long history's weights sum to about 1."""
-    return (1 - SOURCE_DECAY) * np.exp(math.log(SOURCE_DECAY) * age.astype(np.float32))
+    weight: Floats = np.exp(math.log(SOURCE_DECAY) * age.astype(np.float32))
+    return (1 - SOURCE_DECAY) * weight
 
 
 def fit_neighbours(starts: Ints, item: Ints, time: Ints, items: int) -> Neighbours:

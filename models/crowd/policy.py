@@ -1,7 +1,7 @@
 """What every policy is: a fit on a sample of the crowd, and an index that costs the same however large the crowd."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,8 @@ class Tuning:
     """How many users of the whole crowd each sampled one stands for."""
 
 
-class Indices(NamedTuple):
+@dataclass(frozen=True)
+class Indices:
     """Both are (users, options)."""
 
     index: Floats

@@ -21,7 +21,8 @@ REFIT_GROWTH, COSTLY_REFIT_GROWTH = 0.01, 0.25
 
 def _truncated_exponential(quantile: Floats) -> Floats:
     """Z in (0, 1] for each option, along the last axis."""
-    return -SCALES * np.log1p(quantile * np.expm1(-1 / SCALES))
+    z: Floats = -SCALES * np.log1p(quantile * np.expm1(-1 / SCALES))
+    return z
 
 
 @dataclass(frozen=True)

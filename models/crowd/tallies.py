@@ -72,7 +72,7 @@ def sums(group: Ints, values: Floats, groups: int) -> Floats:
     return np.bincount(group, values, groups).astype(np.float64, copy=False)
 
 
-def ratio(total: Floats, count: Floats, otherwise: float | Floats) -> Floats:
+def ratio(total: Floats, count: Floats | Ints, otherwise: float | Floats) -> Floats:
     """`total / count`, or `otherwise` where the count is zero."""
     some = count > 0
     return np.where(some, total / np.where(some, count, 1), otherwise)

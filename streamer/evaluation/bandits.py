@@ -43,7 +43,7 @@ class Curves:
 
 def experiment(users: int, rounds: int, runs: int, picks: int, seed: int) -> Curves:
     kept, tuning = np.unique(np.linspace(1, rounds, POINTS).round()), Tuning(picks, horizon=max(rounds, 2))
-    regrets = {(world, method): np.zeros((runs, len(kept))) for world in WORLDS for method in METHODS}
+    regrets: dict[tuple[str, str], Floats] = {(w, m): np.zeros((runs, len(kept))) for w in WORLDS for m in METHODS}
     for name, per_option in WORLDS.items():
         for run in range(runs):
             random = np.random.default_rng([seed, run])

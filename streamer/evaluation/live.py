@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, owners
+from herdless.models.arrays import Bools, Floats, Ints, owners
 from herdless.models.crowd.tallies import sums
 from herdless.streamer.engine.activity import CHOSEN, Activity
 from herdless.streamer.engine.ordering import mix
@@ -39,7 +39,8 @@ def compare_arms(
     pages: Iterable[Activity], scale: Scale, settings: RecommendingSettings, since: int
 ) -> list[ArmResult]:
     """Over the users who have any event from the time `since` on."""
-    arms, totals = [np.zeros(0, np.int64)], [np.zeros((len(MEASURES), 2, 0))]
+    arms: list[Ints] = [np.zeros(0, np.int64)]
+    totals: list[Floats] = [np.zeros((len(MEASURES), 2, 0))]
     for page in pages:
         active = np.unique(owners(page.starts)[page.time >= since])
         arms.append(arms_of(page.users[active], settings))

@@ -26,7 +26,7 @@ class Mean:
 
     @classmethod
     def of(cls, values: Floats, user: Ints) -> "Mean":
-        return cls.of_totals(np.bincount(user, values), np.bincount(user))
+        return cls.of_totals(np.bincount(user, values).astype(float), np.bincount(user))
 
     def shown(self, factor: float = 1, decimals: int = 3) -> str:
         """As text, with `factor` applied."""

@@ -18,7 +18,7 @@ from herdless.streamer.evaluation.replay import Timeline
 
 GROUP_SIZES = (3, 6)
 """The paper's K."""
-USER_PSEUDO_RATINGS, ITEM_PSEUDO_RATINGS = 2.0, 4.0
+USER_PSEUDO_RATINGS, ITEM_PSEUDO_RATINGS = 3.0, 3.0
 
 
 def bias_predictions(timeline: Timeline) -> Floats:
@@ -69,8 +69,8 @@ class PaperPredictors:
         for picks, (known, fitted) in self._groups.items():
             grouped, group = _by_group(tallies, known)
             cell, scale = group[user] * tallies.options + option, distortion(grouped, fitted["mean"])[user]
-            pooled = (fitted[name][cell] for name in ("ratings", "mean", "variance"))
-            rewards[f"CL-FULL, K = {picks}"] = pooled_rewards(own, reward, *pooled, scale)[0]
+            pooled, mean, variance = (fitted[name][cell] for name in ("ratings", "mean", "variance"))
+            rewards[f"CL-FULL, K = {picks}"] = pooled_rewards(own, reward, pooled, mean, variance, scale)[0]
         fallback = ratio(tallies.by_user(tallies.reward), tallies.by_user(tallies.ratings), self._site_mean)
 
         def averaged(values: Floats) -> Floats:

@@ -98,12 +98,13 @@ class Standing:
 
     def effects(self, spread: float) -> Floats:
         """What each item adds to anyone's reward."""
-        return spread * self.surplus / (1 + spread * self.count)
+        return ratio(spread * self.surplus, 1 + spread * self.count, 0)
 
     def effects_for_raters(self, spread: float, item: Ints, reward: Floats) -> Floats:
         """Likewise, for the author of one rating, going by the other ratings only."""
         others = np.maximum(self.count[item] - 1, 0)
-        return (others > 0) * spread * (self.surplus[item] - reward + self.usual[item]) / (1 + spread * others)
+        surplus: Floats = (others > 0) * (self.surplus[item] - reward + self.usual[item])
+        return ratio(spread * surplus, 1 + spread * others, 0)
 
     def spread(self, item: Ints, reward: Floats) -> float:
         """Estimate `item_spread` from some ratings, by how far each agrees with the others of its item."""

@@ -74,7 +74,8 @@ class Recommender:
         request = Request(
             count or self.settings.list_items, excluded[excluded >= 0], self._choice(pool, category, candidates)
         )
-        facts, records = self._facts(activity), {}
+        facts = self._facts(activity)
+        records: dict[int, Recommendations] = {}
         tallies = facts.tallies.renumbered(pool.option_numbers(facts.options), len(pool.options))
         item = pool.numbers(facts.pairs.items)[facts.pairs.item]
         for policy, users in self._batches(activity, pool):
@@ -132,7 +133,8 @@ class Recommender:
         """The index by option, and the expected reward with one more column, for any other option."""
         tuning, norms = tuning_of(self.settings), self.model.norms
         parameters = self.model.policies[policy] if policy in self.model.policies else _unfitted(policy, tuning)
-        index, view = policy_named(policy).index(parameters, users, tuning)
+        indices = policy_named(policy).index(parameters, users, tuning)
+        index, view = indices.index, indices.expected
         expected = np.full((len(users), users.options + 1), norms.reward[-1])
         expected[:, :-1] = np.where(np.isnan(view), norms.rewards(users.options), view)
         greedy = (np.diff(users.starts) == 0) | self.settings.no_exploration

@@ -32,8 +32,8 @@ class UserStatistics:
 
     @classmethod
     def of(cls, tallies: Tallies, options: Keys, distortion: Floats) -> "UserStatistics":
-        means = (ratio(total, tallies.ratings, np.nan) for total in (tallies.reward, -tallies.loss))
-        return cls(tallies.starts, options[tallies.option], tallies.choices, tallies.ratings, *means, distortion)
+        reward, log = (ratio(total, tallies.ratings, np.nan) for total in (tallies.reward, -tallies.loss))
+        return cls(tallies.starts, options[tallies.option], tallies.choices, tallies.ratings, reward, log, distortion)
 
 
 @dataclass(frozen=True)
