@@ -43,9 +43,9 @@ def command(
                 Result.of(bench, runs, time.monotonic() - began).save(results, name)
                 report = section.report(runs)
                 click.echo("\n\n".join(filter(None, [report.text, page.verdicts(report.targets)])))
-            page.write(bench, load_results(results), destination)
     except HerdlessError as error:
         raise click.ClickException(str(error)) from None
+    page.write(load_results(results), destination)
     click.echo(f"Wrote {destination}")
 
 

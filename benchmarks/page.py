@@ -6,7 +6,6 @@ from pathlib import Path
 from string import Template
 
 from benchmarks.estimate import estimate
-from benchmarks.harness.bench import Bench
 from benchmarks.harness.report import Target, number, table
 from benchmarks.harness.results import Result
 
@@ -36,8 +35,8 @@ def verdicts(targets: list[Target]) -> str:
     return table(["What", "Measured", "Target", ""], [target.row() for target in targets]) if targets else ""
 
 
-def write(bench: Bench, results: Mapping[str, Result], destination: Path) -> None:
+def write(results: Mapping[str, Result], destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.write_text(render(results))
     if "curves" in results:
-        SECTIONS["curves"].draw(bench, results["curves"].runs, destination.parent)
+        SECTIONS["curves"].draw(results["curves"].runs, destination.parent)

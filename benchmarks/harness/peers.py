@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import subprocess
 import sys
 import time
 from collections import Counter
@@ -32,9 +31,9 @@ def python(bench: Bench) -> Path:
     """The interpreter of the peers' environment."""
 
     def install(folder: Path) -> None:
-        uv = [sys.executable, "-m", "uv", "--quiet"]
-        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        subprocess.run([*uv, "pip", "install", "--compile-bytecode", "-p", folder, "-r", REQUIREMENTS], check=True)
+        uv = [sys.executable, "-m", "uv"]
+        run([*uv, "venv", "--clear", "--python", sys.executable, folder], bench.folder)
+        run([*uv, "pip", "install", "--compile-bytecode", "--python", folder, "-r", REQUIREMENTS], bench.folder)
 
     return cached(_folder(bench, REQUIREMENTS), "the peers", install) / "bin/python"
 

@@ -33,7 +33,8 @@ public final class Counts {
     private static void run(String broker, String name, String source, int updates) throws InterruptedException {
         CountDownLatch remaining = new CountDownLatch(updates);
         StreamsBuilder builder = new StreamsBuilder();
-        builder.stream(List.of(source + ".ratings", source + ".choices"), Consumed.with(Serdes.Void(), Serdes.ByteArray()))
+        List<String> inputs = List.of(source + ".ratings", source + ".choices");
+        builder.stream(inputs, Consumed.with(Serdes.Void(), Serdes.ByteArray()))
             .flatMap((key, event) -> split(event))
             .groupByKey(Grouped.with(Serdes.String(), Serdes.Integer()))
             .aggregate(
@@ -42,7 +43,7 @@ public final class Counts {
                     remaining.countDown();
                     return add(counts, rating);
                 },
-                Materialized.<String, byte[]>as(System.getenv("ROCKS") != null ? Stores.persistentKeyValueStore("counts") : Stores.inMemoryKeyValueStore("counts"))
+                Materialized.<String, byte[]>as(Stores.inMemoryKeyValueStore("counts"))
                     .withKeySerde(Serdes.String())
                     .withValueSerde(Serdes.ByteArray())
                     .withCachingEnabled());
@@ -52,7 +53,7 @@ public final class Counts {
         settings.put("application.id", name);
         settings.put("state.dir", "state");
         settings.put("processing.guarantee", "exactly_once_v2");
-        settings.put("commit.interval.ms", Integer.parseInt(System.getenv().getOrDefault("CI", "2000")));
+        settings.put("commit.interval.ms", 2000);
         settings.put("statestore.cache.max.bytes", 256 << 20);
         settings.put("consumer.max.poll.records", 10_000);
         settings.put("producer.batch.size", 256 << 10);

@@ -4,7 +4,6 @@ One shuffle and one store serve items and users alike, as a branch copies every 
 """
 
 import gc
-import os
 import signal
 import sys
 from operator import itemgetter
@@ -13,16 +12,15 @@ from quixstreams import Application, State
 
 broker, name, source, updates = sys.argv[1:]
 remaining = int(updates)
-E = os.environ.get
 
 app = Application(
     broker,
     consumer_group=name,
     auto_offset_reset="earliest",
-    commit_interval=float(E("CI", 30)),
-    producer_extra_config={"linger.ms": int(E("LINGER", 200)), "queue.buffering.max.messages": 1_000_000},
-    consumer_extra_config={"queued.min.messages": int(E("QM", 100_000)), "fetch.wait.max.ms": 100},
-    broker_availability_timeout=float(E("BA", 0)),
+    commit_interval=30,
+    producer_extra_config={"linger.ms": 200, "queue.buffering.max.messages": 1_000_000},
+    consumer_extra_config={"fetch.wait.max.ms": 100},
+    broker_availability_timeout=0,
     loglevel="ERROR",
 )
 
@@ -50,9 +48,8 @@ for kind, split in ("ratings", of_rating), ("choices", of_choice):
     events = app.dataframe(app.topic(f"{source}.{kind}"))
     events.apply(split, expand=True).group_by(itemgetter(0), name=kind).update(add, stateful=True)
 
-if E("GC", "1") == "1":
-    gc.freeze()
-    gc.set_threshold(200_000, 20, 20)
+gc.freeze()
+gc.set_threshold(200_000, 20, 20)
 app.run()
 print("done", flush=True)
 signal.pause()

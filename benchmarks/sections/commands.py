@@ -23,12 +23,14 @@ ON_FILES = (
     "evaluate scores {file}",
     "evaluate recommendations {file}",
     "simulate ratings --items {items} --out simulated.csv",
+    "simulate bandits --rounds {items}",
 )
 ON_SERVICE = {
     "`send`": "send {file}",
     "`status --wait`, after it": "status --wait",
     "`status`": "status",
     "`watch scores --exit`": "watch scores --exit",
+    "`evaluate live`": "evaluate live --split crowd=50,popular=50",
     "`refit`": "refit",
     "`export`": "export exported",
     "`rebuild`": "rebuild",

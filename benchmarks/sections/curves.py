@@ -1,6 +1,5 @@
 """Fit time against the length of histories, and forecast time against range: the HEARD paper's Figure 9."""
 
-import json
 import time
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +7,9 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from benchmarks.harness import peers
 from benchmarks.harness.bench import Bench
-from benchmarks.harness.processes import run
 from benchmarks.harness.report import Figures, Report, Runs, cells, column, table
 from herdless.models.herding import registry
 from herdless.models.herding.forecast import forecast
@@ -65,9 +63,15 @@ def report(runs: Runs) -> Report:
     return Report(f"![Fit and forecast time per item, as in the table below]({PICTURE})\n\n{figures}")
 
 
-def draw(bench: Bench, runs: Runs, folder: Path) -> None:
-    panels = {
-        axis: {label.replace("`", ""): {n: median(column(runs[label], str(n))) for n in STEPS} for label in labels}
-        for axis, labels in PANELS.items()
-    }
-    run([peers.python(bench), peers.PEERS / "plot.py", json.dumps(panels), folder / PICTURE], bench.folder)
+def draw(runs: Runs, folder: Path) -> None:
+    figure = Figure((9, 3.2), layout="constrained")
+    for axes, (title, labels) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
+        for label in labels:
+            times = [median(column(runs[label], str(step))) for step in STEPS]
+            axes.loglog(STEPS, times, marker="o", label=label.replace("`", ""))
+        axes.set_xticks(STEPS, list(map(str, STEPS)))
+        axes.set_xticks([], minor=True)
+        axes.set(xlabel=title, ylabel="CPU per item, ms")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(folder / PICTURE, dpi=90)

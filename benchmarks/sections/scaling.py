@@ -13,6 +13,7 @@ from benchmarks.harness.workload import HOT_ITEM, Events, Shape, earlier_ratings
 
 SHARE = 0.25
 """Of the stream workload."""
+CLOCK_TICK = 0.01
 START, BASE, CONTROL = "Start-up: 100 events", "The workload", "That history on an idle item"
 USERS, ITEMS, HISTORY = "10 times the users", "10 times the items", "10 times the busiest item's history"
 HOT = "Half of all events on one item"
@@ -51,16 +52,20 @@ def _preloaded(bench: Bench, earlier: Events, events: Events) -> Figures:
         return service.backfill(pl.concat([earlier, events])) | {"events": len(events)}
 
 
+def _net_cost(run: Figures, start: Figures) -> float:
+    """In microseconds per event. A small trial can cost no more than the start-up."""
+    return 1e6 * max(run["cpu"] - start["cpu"], CLOCK_TICK) / run["events"]
+
+
 def report(runs: Runs) -> Report:
     costs = {
-        name: [1e6 * (run["cpu"] - start["cpu"]) / run["events"] for run, start in zip(own, runs[START], strict=True)]
-        for name, own in runs.items()
+        name: [_net_cost(run, start) for run, start in zip(own, runs[START], strict=True)] for name, own in runs.items()
     }
     rows = [
         [
             name,
             *cells(own, "events", "lists", "cpu"),
-            spread(costs[name]),
+            "" if name == START else spread(costs[name]),
             *cells(own, "scored_wall", "wall", "megabytes"),
         ]
         for name, own in runs.items()
