@@ -1,4 +1,4 @@
-"""The examples in docs/python.md and docs/files.md do what they show."""
+"""The examples in the README, docs/python.md and docs/files.md do what they show."""
 
 import doctest
 import re
@@ -6,6 +6,8 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 DOCS = Path(__file__).parents[2] / "docs"
 LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -17,11 +19,12 @@ def test_python_examples():
     assert not failed
 
 
-def test_file_examples(tmp_path):
+@pytest.mark.parametrize("page", [DOCS / "files.md", DOCS.parent / "README.md"], ids=lambda page: page.name)
+def test_file_examples(tmp_path, page):
     """`cat` shows a file, so the test writes it."""
-    sessions = "".join(re.findall(r"```console\n(.*?)```", (DOCS / "files.md").read_text("utf-8"), re.DOTALL))
+    sessions = "".join(re.findall(r"```console\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", sessions, re.MULTILINE)
-    assert len(steps) > 5
+    assert len(steps) >= 3
     for line, shown in steps:
         program, *arguments = shlex.split(line)
         if program == "cat":
