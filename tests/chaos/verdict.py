@@ -28,7 +28,7 @@ class Seen(msgspec.Struct):
 
 
 def faults_in(rig, traffic):
-    """What is wrong, as sentences. The stored facts are checked first, and then serve to check what derives from them."""
+    """What is wrong, as sentences. The stored facts, once checked, serve to check what derives from them."""
     ratings, choices = traffic.ratings(), traffic.choices()
     rated = ratings[:, ratings[3] != WITHDRAWN]
     items, row = np.unique(rated[1], return_inverse=True)

@@ -1,0 +1,42 @@
+import random
+from itertools import pairwise
+
+from redis import Redis
+
+from tests.chaos.load import Load
+from tests.chaos.refitter import JOURNAL
+from tests.chaos.rig import Rig
+from tests.chaos.traffic import Traffic
+from tests.chaos.verdict import faults_in
+from tests.support.redis_cluster import redis_cluster
+
+SHARDS = 3
+SIZES = (3, 1, 4, 3)
+"""Workers after the first. Four are more than any topic has partitions. `make chaos` has 20 joins and leaves."""
+
+
+def test_workers_come_and_go_on_a_redis_cluster(tmp_path, kafka):
+    rng, traffic = random.Random(3), Traffic(3, users=2000, items=100)
+    with (
+        redis_cluster(tmp_path) as nodes,
+        Rig(tmp_path, SHARDS, ("--refit-interval", 1), kafka=kafka.address, redis=nodes[0].url) as rig,
+    ):
+        rig.add_worker()
+        rig.wait_until_ready()
+        with Load(rig.connection, traffic, 500) as load:
+            for size in SIZES:
+                load.burst(load.sent + 10_000)
+                while len(rig.workers) < size:
+                    rig.add_worker()
+                while len(rig.workers) > size:
+                    rig.remove(rng.choice(rig.workers))
+                rig.wait_until_ready()
+                rig.catch_up()
+        rig.wait_for(lambda: [pulse.shards > 0 for pulse in rig.reader.control.pulses()] == [True] * 3, "a fair share")
+        rig.settle()
+        assert faults_in(rig, traffic) == []
+        assert all(Redis.from_url(node.url).dbsize() for node in nodes)
+
+    fits = sorted(tuple(map(float, line.split())) for line in (rig.traps / JOURNAL).read_text().splitlines())
+    assert len(fits) > 1
+    assert all(ended <= began for (_, ended), (began, _) in pairwise(fits)), "two refits ran at once"
