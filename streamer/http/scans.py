@@ -87,7 +87,7 @@ class Scans:
     async def leaders(self, wanted: Filter) -> tuple[Keys, bool]:
         """The sorted keys of the items that may lead a list, and whether every item has been looked at."""
         session = await self._backend.quick(lambda session: session)
-        scan, task = self._scans[wanted] = self._current(session, wanted)
+        scan, task = self._current(session, wanted)
         scan.asked_at = time.monotonic()
         # Where a pass is too long to wait for, the last one's leaders will do.
         await asyncio.wait([task], timeout=WAIT if scan.earlier is None else max(scan.began + WAIT - scan.asked_at, 0))
@@ -98,8 +98,9 @@ class Scans:
         return np.union1d(scan.earlier, scan.leaders.keys), True
 
     def _current(self, session: Session, wanted: Filter) -> tuple[Scan, asyncio.Task[None]]:
+        self._scans = {held: entry for held, entry in self._scans.items() if entry[0].session is session}
         earlier = None
-        if wanted in self._scans and self._scans[wanted][0].session is session:
+        if wanted in self._scans:
             scan, task = self._scans[wanted]
             if not task.done() or (scan.complete and time.monotonic() - scan.began < REUSE * scan.work):
                 return scan, task
@@ -110,7 +111,8 @@ class Scans:
         if len(self._scans) >= MOST_KEPT:
             del self._scans[min(ended, key=lambda held: self._scans[held][0].asked_at)]
         scan = Scan(session, wanted, earlier)
-        return scan, asyncio.create_task(self._run(scan, bool(wanted.words)))
+        self._scans[wanted] = scan, asyncio.create_task(self._run(scan, bool(wanted.words)))
+        return self._scans[wanted]
 
     async def _run(self, scan: Scan, impatient: bool) -> None:
         with suppress(RequestError):

@@ -68,14 +68,10 @@ def findings(site: Site, name: str) -> dict[str, Any]:
 
 
 def _lists(items: Directory, least: int) -> dict[str, Ints]:
-    """Luck can outweigh herding, and an item that scores above its raw mean should not be called overrated."""
+    """An item is not called overrated or underrated if the allowance for luck undoes most of its correction."""
     enough = items.count >= least
-    among: dict[Order, Bools] = {
-        "overrated": enough & (items.score < items.raw_mean),
-        "underrated": enough & (items.score > items.raw_mean),
-        "flattered": enough,
-        "score": enough,
-    }
+    stands = enough & ((items.score - items.raw_mean) * items.herding_adjustment >= items.herding_adjustment**2 / 2)
+    among: dict[Order, Bools] = {"overrated": stands, "underrated": stands, "flattered": enough, "score": enough}
     return {by: ranked(items, by, LISTED, allowed) for by, allowed in among.items()}
 
 

@@ -30,7 +30,7 @@ class Model(CategoryModel, frozen=True, kw_only=True):
 
 
 class Models(msgspec.Struct):
-    """Those fitted on the most ratings first, out of `total`."""
+    """The largest categories first, out of `total`."""
 
     models: list[Model]
     total: int
@@ -54,10 +54,14 @@ async def models(sources: Sources, query: ModelsQuery) -> Models:
     def answer(session: Session) -> Models:
         held = session.view.models
         names = [name for name in sorted(held.categories) if query.category in (None, name)]
-        largest = heapq.nlargest(query.count, names, key=lambda name: held.of(name).model.ratings_used)
+        # A thin category shares the pooled model, whose count of ratings is not its own.
+        sizes = {
+            name: model.ratings_used * (model != held.pooled.model) for name in names for model in [held.of(name).model]
+        }
+        largest = heapq.nlargest(query.count, names, key=sizes.__getitem__)
         chosen = ModelSet(held.pooled, {name: held.categories[name] for name in largest})
         records = [Model(**record) for record in chosen.records(session.tables.scale, session.view.fit.version)]
-        return Models(sorted(records, key=lambda model: -model.ratings_used), len(names))
+        return Models(sorted(records, key=lambda model: -sizes[model.category]), len(names))
 
     return await sources.backend.slow(answer)
 

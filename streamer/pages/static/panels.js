@@ -45,7 +45,7 @@ function alertTable(alerts, name) {
   return table(
     [
       ["Item", name, "name"],
-      ["When (UTC)", (alert) => [period(alert), !alert.historical && el("span.badge.warn", "recent")]],
+      ["When (UTC)", (alert) => [period(alert), !alert.historical && el("span.badge.warn", "seen live")]],
       ["Ratings", (alert) => whole(alert.count), "number"],
       ["Their mean", (alert) => fixed(alert.mean), "number"],
       ["Score with them", (alert) => fixed(alert.score_with), "number"],

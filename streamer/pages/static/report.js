@@ -51,15 +51,15 @@ function comparisons() {
   const [scoredAlike, ratedAlike] = [listed("same_score"), listed("same_mean")];
   const promotion = ratedAlike[0]?.forecast.injected.at(-1);
   const gaps = found.gaps.slice(0, SERIES.length);
-  const whose = gaps.length < found.categories ? `, in ${gaps.length} of ${whole(found.categories)} categories` : "";
+  const whose = gaps.length < found.categories ? `, for ${gaps.length} of ${whole(found.categories)}` : "";
   const figures = [
-    gaps.length > 0 && figure("How far raw means are from scores", `The share of items within each distance${whose} (Figure 6).`, gapChart(gaps)),
+    gaps.length > 0 && figure("How far raw means are from scores", `By category${whose} (Figure 6).`, gapChart(gaps)),
     scoredAlike.length > 0 &&
-      figure("The same score, different raw means", "Two much-rated items. Their scores are dashed (Figure 7).", historyChart(scoredAlike)),
+      figure("The same score, different raw means", "Two items. Their scores are dashed (Figure 7).", historyChart(scoredAlike)),
     ratedAlike.length > 0 &&
-      figure(`What ${promotion} top ratings would do`, "Two items with like raw means. Dashed is without them (Figure 8).", whatIfChart(ratedAlike)),
+      figure(`What ${promotion} top ratings would do`, "Two like items. Dashed is without them (Figure 8).", whatIfChart(ratedAlike)),
   ].filter(Boolean);
-  return figures.length > 0 && card("Across the site", "", el("div.columns", figures));
+  return figures.length > 0 && card("Across the site", "", el("div.columns.three", figures));
 }
 
 function evidence() {
@@ -90,7 +90,7 @@ fill(
   stories("flattered", "Flattered by the raw mean", "Furthest above their scores, whatever the cause."),
   best.length > 0 && card("Best scores", "", itemTable(best, plainName)),
   found.bursts > 0 && card("Bursts", ABOUT_BURSTS + moreBursts, alertTable(found.alerts, plainName)),
-  evidence(),
   comparisons(),
+  evidence(),
   el("p.note", "Figure numbers are those of Wang, Wang and Wang, “Quantifying Herding Effects in Crowd Wisdom”, KDD 2014."),
 );

@@ -121,7 +121,7 @@ function itemSummary(item, model) {
       tile("Score", fixed(item.score), `90% interval ${fixed(item.score_low)} to ${fixed(item.score_high)}`),
       tile("Raw mean", fixed(item.raw_mean), counted(item.count, "rating")),
       tile("Herding", change(item.herding_adjustment), "undoes raters' pull on each other"),
-      tile("Prior", change(item.prior_adjustment), "allows for luck, until ratings add up"),
+      tile("Prior", change(adjustments(item).prior), "allows for luck, until ratings add up"),
     ),
   );
 }

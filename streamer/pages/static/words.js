@@ -1,6 +1,7 @@
 // Numbers and findings in plain words.
 
 const NOTICEABLE = 0.005; // Anything smaller would print as 0.00.
+const CONVINCING = 3.5; // Standard errors.
 
 const REASONS = {
   popular: "Popular now",
@@ -19,11 +20,15 @@ const moment = (iso) => `${iso.slice(0, 10)} ${iso.slice(11, 16)}`;
 const categoryName = (name) => (name === "default" ? "Uncategorised" : name);
 const categoriesOf = (item) => (item.category === "default" ? "" : item.category.replaceAll("|", ", "));
 
-/** One sentence for a seller. Its figures are rounded first, so that they add up. */
+/** The two steps from raw mean to score, rounded so that they add up as shown. */
+function adjustments(item) {
+  const [score, raw, herding] = [item.score, item.raw_mean, item.herding_adjustment].map((value) => Number(fixed(value)));
+  return { herding, prior: score - raw - herding };
+}
+
+/** One sentence for a seller. */
 function explainScore(item) {
-  const cents = (value) => Number(fixed(value));
-  const herding = cents(item.herding_adjustment);
-  const prior = cents(item.score) - cents(item.raw_mean) - herding;
+  const { herding, prior } = adjustments(item);
   const one = item.count === 1;
   const average = `${one ? "Its one rating is" : `Its ${whole(item.count)} ratings average`} ${fixed(item.raw_mean)}`;
   const reasons = [
@@ -43,23 +48,29 @@ function explainEvidence(model) {
   if (model.name !== "heard") {
     return model.corrected
       ? ["Herding assumed", `The model ${model.name} fits herding to ${basis} without testing for it. ${effect}`]
-      : ["Herding not tested", `The model ${model.name} makes no correction for herding.`];
+      : ["Herding not tested", `The model ${model.name} makes no correction for herding here.`];
   }
+  // A thin category shares the site's pooled model, which has no trend, and whose counts are not the category's.
+  if (!model.trend.length) return ["No evidence of herding", "There are too few ratings here to test for it."];
   const errors = (evidence) => `${Math.abs(evidence).toFixed(1)} standard errors from chance`;
   if (!model.corrected) {
+    const seen =
+      model.evidence > 0
+        ? `any pull of earlier ratings on later ones is too faint to be sure of (${errors(model.evidence)})`
+        : "later raters do not follow earlier ones";
     return [
       "No evidence of herding",
-      `In ${basis}, any pull of earlier ratings on later ones is too faint to tell from chance and drift ` +
-        `(${errors(model.evidence)}). Scores here are not corrected for it.`,
+      `In ${basis}, ${seen}, so scores are not corrected.`,
     ];
   }
   const follow = model.f.reduce((sum, value) => sum + value, 0) >= 0;
-  const site = model.site_evidence === model.evidence ? "" : `, and on the whole site ${errors(model.site_evidence)}`;
-  return [
-    follow ? "Raters follow the crowd" : "Raters go against the crowd",
-    `In ${basis}, people rate ${follow ? "higher" : "lower"} after high ratings than the item itself explains. ` +
-      `The pattern here is ${errors(model.evidence)}${site}. ${effect}`,
-  ];
+  const pattern = `people rate ${follow ? "higher" : "lower"} after high ratings than the item itself explains`;
+  const grounds =
+    Math.abs(model.evidence) >= CONVINCING
+      ? `In ${basis}, ${pattern} (${errors(model.evidence)}).`
+      : `Across the site, ${pattern} (${errors(model.site_evidence)}). ` +
+        `This category's ${basis} would not prove that alone, but they fit it.`;
+  return [follow ? "Raters follow the crowd" : "Raters go against the crowd", `${grounds} ${effect}`];
 }
 
 function explainForecast(forecast, levels) {
@@ -75,9 +86,10 @@ function explainForecast(forecast, levels) {
       : forecast.half_life > 0
         ? ` The effect halves in about ${counted(forecast.half_life, "rating")}.`
         : "";
+  const [from, to] = [forecast.raw_mean, forecast.mean_injected].map(fixed);
+  const jump = from === to ? `leave its average at ${to} for now` : `move its average from ${from} to ${to} at once`;
   return (
-    `Adding ${added.join(" and ")} would move its average from ${fixed(forecast.raw_mean)} to ` +
-    `${fixed(forecast.mean_injected)} at once. After ${more} it would be ${after}, against ` +
+    `Adding ${added.join(" and ")} would ${jump}. After ${more} it would be ${after}, against ` +
     `${fixed(forecast.without.mean_after)} without them.${fading}`
   );
 }

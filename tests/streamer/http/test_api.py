@@ -121,6 +121,7 @@ def test_statistics(api):
 def test_models_and_alerts_are_those_of_their_topics(api, live):
     models = api.get("/v1/models")["models"]
     assert {model["category"]: model for model in models} == live.latest("models")
+    assert {model["category"] for model in models[:2]} == {"c0", "c1"}
     assert api.get("/v1/models", count=1) == {"models": models[:1], "total": len(models)}
     assert api.get("/v1/models", category="no such category") == {"models": [], "total": 0}
     [burst] = api.get("/v1/alerts", item_id="bombed")["alerts"]

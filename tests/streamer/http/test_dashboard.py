@@ -52,7 +52,7 @@ def test_models_alerts_and_users_keep_hostile_text_as_text(browser, api):
         [model] = api.get("/v1/models", category=herded.locator("bdi").inner_text())["models"]
         assert traces(figure(herded, "Strength"))[0]["y"] == model["f"]
         assert traces(figure(herded, "Which ratings"))[0]["z"] == model["theta"]
-        expect(page.locator(".model", has_text=HOSTILE)).to_contain_text("No evidence of herding")
+        expect(page.locator(".model", has_text=HOSTILE)).to_contain_text("No evidence of herdingThere are too few")
 
         page.get_by_role("link", name="Alerts").click()
         page.get_by_role("link", name=HOSTILE).click()

@@ -42,7 +42,7 @@ TROUBLES = [
 
 @pytest.fixture(scope="module")
 def promtool():
-    path = shutil.which("promtool") or unavailable("there is no promtool on PATH; Debian's package has that name")
+    path = shutil.which("promtool") or unavailable("there is no promtool on PATH; Debian's prometheus package has it")
 
     def run(*arguments, text=None):
         done = subprocess.run([path, *arguments], input=text, capture_output=True, text=True, timeout=120)

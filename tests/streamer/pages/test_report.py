@@ -58,7 +58,9 @@ def test_it_leads_with_the_overrated_and_draws_the_papers_figures(browser, herde
         [(each["item_id"], f"<a href='x'>{each['item_id']}</a>") for each in scores],
     )
     run(herded, "report", "ratings.csv", "--catalog", "items.csv", "--out", "titled.html")
-    overrated = [each for each in scores if each["count"] >= 20 and each["score"] < each["raw_mean"]]
+    overrated = [
+        each for each in scores if each["count"] >= 20 and each["prior_adjustment"] <= -each["herding_adjustment"] / 2
+    ]
     overrated.sort(key=lambda each: each["herding_adjustment"])
 
     with visit(browser, (herded / "titled.html").as_uri()) as page:
