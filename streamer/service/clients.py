@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
+from traceback import walk_tb
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -63,12 +64,18 @@ def _naming_the_cause() -> Iterator[None]:
         yield
     except KafkaTimeoutError as timeout:
         causes = [part for line in heard.buffer for part in line.args or () if isinstance(part, Exception)]
-        refusals = [cause for cause in causes if isinstance(cause, SaslAuthenticationFailedError)]
-        cause = [*refusals, *causes, timeout][0]
-        known = isinstance(cause, SaslAuthenticationFailedError | KafkaConnectionError | KafkaTimeoutError)
-        raise (cause if known else KafkaConnectionError(cause)) from None
+        # Kafka hangs up after a refusal, and kafka-python often loses the answer. Once might be a broker's crash.
+        if sum(map(_ended_login, causes)) > 1 or SaslAuthenticationFailedError in map(type, causes):
+            raise SaslAuthenticationFailedError from None
+        cause = causes[0] if causes else timeout
+        raise (cause if isinstance(cause, KafkaError) and cause.retriable else KafkaConnectionError(cause)) from None
     finally:
         logger.removeHandler(heard)
+
+
+def _ended_login(cause: Exception) -> bool:
+    steps = [frame.f_code.co_name for frame, _ in walk_tb(cause.__traceback__)]
+    return isinstance(cause, KafkaConnectionError) and "_sasl_authenticate" in steps
 
 
 def _client(kind: type[Any], settings: ConnectionSettings, options: dict[str, Any]) -> Any:
