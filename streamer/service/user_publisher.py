@@ -96,10 +96,13 @@ class UserPublisher:
             for record in map(lists.__getitem__, np.flatnonzero(due).tolist()):
                 record.version = version
                 records.append((record.user_id.encode(), _encode(record), None))
-        if remaining is not None:
-            writes.unmark("dirty", keys)
+        before = Writes()
+        if remaining is None:
+            # After a crash between sending and storing, the stored id would not be that of the topic's list.
+            before.mark("dirty", keys[rows])
+        writes.unmark("dirty", keys[rows] if remaining is None else keys)
         topic = self.context.settings.connection.topic("recommendations")
-        await shard.publish(await shard.outlet.address(topic, keys[rows], records), Writes(), writes, remaining)
+        await shard.publish(await shard.outlet.address(topic, keys[rows], records), before, writes, remaining)
         self.context.published["recommendations"] += len(records)
 
     def _tombstones(self, users: Users, gone: Ints, writes: Writes) -> tuple[list[int], list[Record]]:
