@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from tests.chaos.launcher import NO_OFFSET_CHECK
 from tests.chaos.runs import full_schedule, run
 from tests.chaos.traffic import Traffic
+from tests.chaos.traps import NO_OFFSET_CHECK
 from tests.support.servers import running_kafka
 
 

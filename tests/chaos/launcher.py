@@ -16,9 +16,8 @@ from herdless.streamer.service.shards import ShardAgent
 from herdless.streamer.service.user_agent import UserAgent
 from herdless.streamer.tables.control import Control
 from herdless.streamer.tables.shard import Shard
-from tests.chaos.traps import strike, take
+from tests.chaos.traps import NO_OFFSET_CHECK, strike, take
 
-NO_OFFSET_CHECK = "CHAOS_NO_OFFSET_CHECK"
 phase = ContextVar("phase", default="elsewhere")
 
 

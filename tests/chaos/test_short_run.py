@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.chaos.launcher import NO_OFFSET_CHECK
 from tests.chaos.runs import run
 from tests.chaos.traffic import WITHDRAWN, Traffic
+from tests.chaos.traps import NO_OFFSET_CHECK
 from tests.support.reference import Reference
 from tests.support.servers import running_kafka
 

@@ -8,6 +8,8 @@ import signal
 from pathlib import Path
 
 FOLDER_VARIABLE = "CHAOS_TRAPS"
+NO_OFFSET_CHECK = "CHAOS_NO_OFFSET_CHECK"
+"""A variable that makes item shards apply repeated deltas, to show that the suite would notice."""
 
 STEPS = (
     "ingest before send",
