@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints
+from herdless.models.arrays import Floats, Ints, take_rows
 from herdless.models.herding.histories import Summaries, ranks, sum_rows, sums_before
 from herdless.models.herding.model import KNOTS, CategoryModel
 
@@ -59,6 +59,13 @@ class Blocks:
     def weighted(self, weights: Floats) -> "Blocks":
         """With each block's ratings counting for this much."""
         return replace(self, counts=self.counts * weights, sizes=self.sizes * weights)
+
+    def take(self, rows: Ints) -> tuple["Blocks", Ints]:
+        """These items' blocks, and where they were."""
+        index, starts = take_rows(self.starts, rows)
+        return Blocks(
+            self.counts[:, index], self.seen[:, index], self.sizes[index], self.positions[index], starts
+        ), index
 
     def spread(self, values: Floats) -> Floats:
         """From (..., items) to (..., blocks)."""

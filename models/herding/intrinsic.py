@@ -5,6 +5,7 @@ harmless one is the item's own distribution. The model's conformity mixes the tw
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -44,7 +45,16 @@ class Unherded:
 
     def as_rated(self) -> Floats:
         """The mean rating expected under the histories that raters did see."""
-        return mean_level(self._likelihood.shares(self.beliefs.logits))
+        return mean_level(self.rated)
+
+    @cached_property
+    def rated(self) -> Floats:
+        """Likewise, the distribution."""
+        return self._likelihood.shares(self.beliefs.logits)
+
+    def correction(self, conformity: Floats) -> Floats:
+        """How far herding has moved the mean, with its sign reversed."""
+        return mean_level(self.intrinsic(conformity)[0]) - self.as_rated()
 
     def intrinsic(self, conformity: Floats | float) -> tuple[Floats, Floats]:
         """The distribution under a harmless history, and the variance of its mean.

@@ -8,6 +8,7 @@ from msgspec import structs
 from herdless.models.arrays import Floats, Ints, owners
 from herdless.models.herding.arrow import F_KNOTS, Arrow, F, curves, interpolation, ordinal_basis
 from herdless.models.herding.beliefs import Beliefs, Scores, mean_level, scores_of, softmax, variance_of_mean
+from herdless.models.herding.breaks import warranted_share
 from herdless.models.herding.dynamics import Estimate, fit_herding, fit_trends
 from herdless.models.herding.groups import Groups, described
 from herdless.models.herding.growth import with_growth
@@ -48,7 +49,9 @@ def _corrected_scores(models: Sequence[CategoryModel], which: Ints, blocks: Bloc
     items = Unherded(models, which, blocks)
     distribution, variance = items.intrinsic(per_item(models, which, "conformity"))
     as_rated, rated = items.as_rated(), blocks.per_item > 0
-    doubt = per_item(models, which, "relative_error") * (mean_level(items.pushed) - as_rated)
+    share = warranted_share(models, which, blocks, mean_level(distribution) - as_rated)
+    distribution += (1 - share) * (items.rated - distribution)
+    doubt = share * per_item(models, which, "relative_error") * (mean_level(items.pushed) - as_rated)
     return scores_of(distribution, variance + doubt**2, np.where(rated, mean_level(distribution) - as_rated, 0))
 
 
@@ -116,8 +119,7 @@ def _with_effect(models: list[CategoryModel], arrow: Arrow, estimate: Estimate, 
     """Add the conformity, the size of the correction, and its error, which comes from those of f and the conformity."""
     blocks, starts, which = arrow.blocks, arrow.starts, owners(arrow.starts)
     conformity, doubt = fit_conformity(models, starts, blocks, rise)
-    items = Unherded(models, which, blocks)
-    herding = mean_level(items.intrinsic(conformity[which])[0]) - items.as_rated()
+    herding = Unherded(models, which, blocks).correction(conformity[which])
     effect, size = np.sqrt(mean_rows(herding**2, starts)), np.abs(estimate.parameters[:, F])
     weights = size * (_knot_shares(blocks, starts) @ interpolation(F_KNOTS, KNOTS).T)
     f_error = np.sqrt(np.einsum("gj,gjk,gk->g", weights, estimate.covariance[:, F, F], weights))

@@ -88,13 +88,13 @@ def command(
 
 
 def _steps(file: Path | None, files: FileSettings, scale: Scale, count: int) -> Iterator[list["Events"]]:
-    from herdless.streamer.files.reading import read_events
+    from herdless.streamer.files.reading import read_catalog, read_events
     from herdless.streamer.stack.demo.marketplace import Marketplace
     from herdless.streamer.stack.demo.replay import replay
 
     if file is None:
         return Marketplace().steps()
-    catalog = read_events(files.catalog, "catalog", FileSettings(), scale) if files.catalog else None
+    catalog = read_catalog(files.catalog, files) if files.catalog else None
     return replay(read_events(file, "ratings", files, scale), catalog, count)
 
 
