@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, closing
+from operator import attrgetter
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -53,26 +54,26 @@ class Broker:
 
     @asynccontextmanager
     async def subscriber(self, offsets: Offsets) -> AsyncIterator[AIOKafkaConsumer]:
-        async with AIOKafkaConsumer(bootstrap_servers=self.address, isolation_level="read_committed") as consumer:
+        options = {"isolation_level": "read_committed", "fetch_max_wait_ms": 50}
+        async with AIOKafkaConsumer(bootstrap_servers=self.address, **options) as consumer:
             consumer.assign([TopicPartition(*place) for place in offsets])
             for place, offset in offsets.items():
                 consumer.seek(TopicPartition(*place), offset)
             yield consumer
 
-    def read(self, topic: str) -> Iterator[Any]:
-        """Its committed records."""
-        ends = self.ends(topic)
+    def read(self, topic: str, *fields: str) -> list[tuple[Any, ...]]:
+        """Two or more fields of each committed record."""
+        ends, rows = self.ends(topic), []
 
-        async def batches() -> AsyncIterator[list[Any]]:
+        async def fetch() -> None:
             async with self.subscriber(dict.fromkeys(ends, 0)) as consumer:
                 for place, end in ends.items():
                     while await consumer.position(partition := TopicPartition(*place)) < end:
-                        yield (await consumer.getmany(partition, timeout_ms=100)).get(partition, [])
+                        batches = await consumer.getmany(partition, timeout_ms=100)
+                        rows.extend(map(attrgetter(*fields), batches.get(partition, [])))
 
-        with asyncio.Runner() as runner:
-            stream = batches()
-            while (batch := runner.get_loop().run_until_complete(anext(stream, None))) is not None:
-                yield from batch
+        asyncio.run(fetch())
+        return rows
 
     def ends(self, topic: str) -> Offsets:
         with Topics(self._connection) as topics:

@@ -71,7 +71,7 @@ class Job:
     def _counts(self, broker: Broker, name: str) -> Counts:
         histograms, events = {}, Counter[str]()
         for topic in set(broker.topics(name, "changelog")) - set(broker.topics("warming")):
-            for key, value in {record.key: record.value for record in broker.read(topic)}.items():
+            for key, value in dict(broker.read(topic, "key", "value")).items():
                 # Each framework wraps the id in a key of its own making.
                 owner, counts = re.findall(rb"[iu]\d+", key)[0].decode(), self.decode(value)
                 if owner.startswith("i"):

@@ -100,19 +100,17 @@ class Service(ExitStack):
     def _check(self, expected: Counts, began: float) -> dict[str, float]:
         """Give the seconds until the last score had its final histogram and its final model, and the lists sent."""
         histograms, counted_at, scored_at = {}, 0, 0
-        for record in self.broker.read(self.connection.topic("scores")):
-            score, scored_at = decode_score(record.value), max(scored_at, record.timestamp)
+        for value, sent in self.broker.read(self.connection.topic("scores"), "value", "timestamp"):
+            score, scored_at = decode_score(value), max(scored_at, sent)
             if histograms.get(score.item_id) != score.histogram:
-                histograms[score.item_id], counted_at = score.histogram, max(counted_at, record.timestamp)
+                histograms[score.item_id], counted_at = score.histogram, max(counted_at, sent)
         pages = TableReader.connect(self.connection).scan_activity()
         events = {
             name: length for page in pages for name, length in zip(page.names, page.lengths.tolist(), strict=True)
         }
         if Counts(histograms, events) != expected:
             raise HerdlessError("herdless's counts differ from the independent calculation")
-        lists = [
-            (record.key, record.timestamp) for record in self.broker.read(self.connection.topic("recommendations"))
-        ]
+        lists = self.broker.read(self.connection.topic("recommendations"), "key", "timestamp")
         if {user.decode() for user, _ in lists} != events.keys():
             raise HerdlessError("herdless did not publish recommendations for every user")
         return {

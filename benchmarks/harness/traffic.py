@@ -26,6 +26,8 @@ class Traffic:
     events: Events
     rate: int
     began: float = 0
+    lateness: float = 0
+    """The most seconds by which sending fell behind. It is part of the delays."""
     _received: list[tuple[float, bytes]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -57,6 +59,7 @@ class Traffic:
                 for kind, values in kinds.items():
                     if values:
                         sent.append(await send_batch(producer, f"{self.source}.{kind}", turn, values))
+                self.lateness = max(self.lateness, time.time() - began - turn * TICK)
             await asyncio.gather(*sent)
             deadline = time.time() + DRAIN_SECONDS
             while True:

@@ -14,7 +14,6 @@ from herdless.streamer.cli.options import environment
 from herdless.streamer.stack.ports import free_port
 
 TINY, LARGE = 100, 250_000
-RATINGS_PER_SIMULATED_ITEM = 100
 ON_FILES = (
     "score {file} --out scores.jsonl",
     "recommend {file} --out lists.jsonl",
@@ -23,7 +22,7 @@ ON_FILES = (
     "evaluate scores {file}",
     "evaluate recommendations {file}",
     "simulate ratings --items {items} --out simulated.csv",
-    "simulate bandits --rounds {items}",
+    "simulate bandits --runs 1 --rounds {rounds}",
 )
 ON_SERVICE = {
     "`send`": "send {file}",
@@ -46,7 +45,7 @@ def measure(bench: Bench) -> Runs:
 
 
 def _on_input(bench: Bench, ratings: int) -> Figures:
-    fill = {"file": ratings_file(ratings), "items": max(1, ratings // RATINGS_PER_SIMULATED_ITEM)}
+    fill = {"file": ratings_file(ratings), "items": max(1, ratings // 100), "rounds": max(1, ratings // 1000)}
 
     def seconds(line: str, variables: dict[str, str]) -> float:
         return timed([HERDLESS, *(word.format(**fill) for word in line.split())], folder, variables)["wall"]

@@ -52,7 +52,7 @@ def measure(bench: Bench) -> Runs:
     for place, (phase, figures) in enumerate(zip(phases, windows, strict=True)):
         first = traffic.began + WARMING + place * WINDOW
         within = delays.filter(pl.col("due").is_between(first, first + WINDOW))
-        runs[phase].append(figures | _percentiles(within) | {"rate": rate})
+        runs[phase].append(figures | _percentiles(within) | {"rate": rate, "lateness": 1000 * traffic.lateness})
     return runs
 
 
@@ -100,6 +100,7 @@ def _percentiles(delays: pl.DataFrame) -> Figures:
 def report(runs: Runs) -> Report:
     rows = {f"{what}, p{p}, ms": f"{kind}_p{p}" for kind, (what, _) in MEASURES.items() for p in (50, 99)}
     rows |= {"Events per second": "rate", "Refits asked for": "refits", "Cores used by herdless and Redis": "cores"}
+    rows["The generator's worst lateness in the run, ms"] = "lateness"
     figures = table(
         ["", *runs], [[what, *(cells(own, name)[0] for own in runs.values())] for what, name in rows.items()]
     )
