@@ -19,6 +19,10 @@ class Fetch:
     size: int
     """Of the records' values, in bytes."""
 
+    def extend(self, later: "Fetch") -> None:
+        self.records += later.records
+        self.stop, self.end, self.size = later.stop, later.end, self.size + later.size
+
 
 @dataclass
 class Round:

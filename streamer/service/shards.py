@@ -10,13 +10,14 @@ import numpy as np
 from aiokafka import TopicPartition
 
 from herdless.models.arrays import Keys
-from herdless.streamer.service.context import Context
+from herdless.streamer.service.context import BACKLOG_BYTES, Context
 from herdless.streamer.service.outlet import Outlet, Parcels
 from herdless.streamer.service.rounds import Fetch, Round
 from herdless.streamer.tables.control import REBUILDING
 from herdless.streamer.tables.shard import Shard, Writes
 
 CHECK_INTERVAL = 1.0
+GATHER_BYTES, GATHER_SECONDS = 20 << 20, 5.0
 NO_KEYS = np.zeros(0, np.uint64)
 
 
@@ -29,9 +30,16 @@ class Held:
         """Another worker may have published up to this offset. Publishing from an earlier one would go back in time."""
         self.dirty = True
         """Whether the stored set of that name may have members."""
+        self.gathered = Fetch(0, 0, 0, [], 0)
+        """Records that have been read and not yet applied."""
         self.checked_at = time.monotonic()
         self._sweep: Iterator[tuple[Keys, list[bytes]]] | None = None
         self._sweep_version = 0
+
+    @property
+    def position(self) -> int:
+        """The next offset to read."""
+        return max(self.gathered.stop, self.table.state.offset)
 
     async def publish(self, parcels: Parcels, before: Writes, after: Writes, remaining: int | None) -> None:
         """Send records whose version is `table.state.version`. `remaining` is what `after` leaves in the dirty set."""
@@ -68,6 +76,7 @@ class ShardAgent(ABC):
         self.held: dict[int, Held] = {}
         self._opening: dict[int, Held] = {}
         self._turn = 0
+        self._applied_at = 0.0
 
     @abstractmethod
     async def apply(self, fetches: dict[Held, Fetch]) -> None:
@@ -78,7 +87,7 @@ class ShardAgent(ABC):
         """Do a bounded amount of publishing, and say whether more can be done at once."""
 
     def positions(self) -> dict[TopicPartition, int]:
-        return {TopicPartition(self.topic, index): shard.table.state.offset for index, shard in self.held.items()}
+        return {TopicPartition(self.topic, index): shard.position for index, shard in self.held.items()}
 
     def reset(self) -> None:
         for shard in *self.held.values(), *self._opening.values():
@@ -93,9 +102,11 @@ class ShardAgent(ABC):
             await self._open(new)
             return True
 
-        fetches = {self.held[place.partition]: fetch for place, fetch in round_.fetches.items()}
-        # A fetch made before a shard was opened again may start elsewhere. The next one will seek.
-        await self.apply({shard: f for shard, f in fetches.items() if shard.table.state.offset == f.start < f.stop})
+        for place, fetch in round_.fetches.items():
+            # A fetch made before a shard was opened again may start elsewhere. The next one will seek.
+            if fetch.start == (shard := self.held[place.partition]).position:
+                shard.gathered.extend(fetch)
+        await self._apply_gathered()
         for shard in self.held.values():
             if time.monotonic() - shard.checked_at > CHECK_INTERVAL:
                 # An idle shard would otherwise never learn that Redis has gone back.
@@ -110,6 +121,18 @@ class ShardAgent(ABC):
         shard = min(shards, key=lambda shard: (shard.index <= self._turn, shard.index))
         self._turn = shard.index
         return shard
+
+    async def _apply_gathered(self) -> None:
+        """At once, except in a backlog: there a larger batch loads and stores each user or item for more events."""
+        load, size = self.context.load, sum(shard.gathered.size for shard in self.held.values())
+        if load.backlog and size < GATHER_BYTES and time.monotonic() - self._applied_at < GATHER_SECONDS:
+            return
+        load.backlog |= size > BACKLOG_BYTES
+        fetches = {shard: shard.gathered for shard in self.held.values() if shard.position > shard.table.state.offset}
+        for shard in fetches:
+            shard.gathered = Fetch(0, 0, 0, [], 0)
+        await self.apply(fetches)
+        self._applied_at = time.monotonic()
 
     async def _open(self, indices: set[int]) -> None:
         tables, connection = self.context.tables, self.context.settings.connection

@@ -26,9 +26,7 @@ from herdless.streamer.tables.shard import Writes
 from herdless.streamer.tables.users import put_recent, put_users, unpack_recent, unpack_users
 
 STEP_FACTS = 250_000
-"""About how many stored facts one shard loads at a time."""
-
-Queue = deque[tuple[int, UserEvents | Erasures]]
+"""About how many facts are in memory at a time."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,7 @@ class _Step:
     deltas: Deltas
     writes: Writes
     changed: int
+    facts: int
 
 
 class UserAgent(ShardAgent):
@@ -56,35 +55,37 @@ class UserAgent(ShardAgent):
 
     async def apply(self, fetches: dict[Held, Fetch]) -> None:
         deployment = self.context.tables.deployment
-        queues = {shard: _queue(fetch.records) for shard, fetch in fetches.items() if fetch.records}
+        queues = {shard: deque(fetch.records) for shard, fetch in fetches.items() if fetch.records}
         while queues:
-            steps = {shard: self._step(shard, queue) for shard, queue in queues.items()}
+            steps: dict[Held, _Step] = {}
+            for shard, queue in queues.items():
+                if sum(step.facts for step in steps.values()) < STEP_FACTS / 2:
+                    steps[shard] = self._step(shard, queue)
             deltas, parcels = Deltas.concatenate([step.deltas for step in steps.values()]), Parcels()
             shuffle(parcels, deployment.topic("items"), deployment.shards, deltas, deltas.item)
             await self._outlet.send(parcels)
             for shard, step in steps.items():
-                shard.table.state.offset = queues[shard][0][0] if queues[shard] else fetches[shard].stop
+                shard.table.state.offset = queues[shard][0].offset if queues[shard] else fetches[shard].stop
                 shard.table.state.changes += step.changed
                 shard.table.commit(step.writes)
                 shard.dirty = True
             queues = {shard: queue for shard, queue in queues.items() if queue}
 
-    def _step(self, shard: Held, queue: Queue) -> _Step:
+    def _step(self, shard: Held, queue: deque[Any]) -> _Step:
         """Work out the effect of the first records of the queue, and take them off it."""
-        offset, first = queue[0]
-        if isinstance(first, Erasures):
-            queue.popleft()
-            users, changes = self._load(shard, np.unique(first.key)).erase(first)
-            return self._stored(
-                shard, users, np.arange(len(users.keys)), changes, (offset << OFFSET_SHIFT) + changes.cause
-            )
-
+        offsets: list[int] = []
         batches: list[UserEvents] = []
-        offsets, room = [], STEP_FACTS / self._facts_per_event
-        while queue and isinstance(batch := queue[0][1], UserEvents) and (room >= len(batch) or not batches):
-            offsets.append(queue.popleft()[0])
-            batches.append(batch)
-            room -= len(batch)
+        room = STEP_FACTS / self._facts_per_event
+        while queue and room > 0:
+            batch = unpack(queue[0].value, UserEvents, Erasures)
+            if isinstance(batch, UserEvents):
+                offsets.append(queue.popleft().offset)
+                batches.append(batch)
+                room -= len(batch)
+            elif isinstance(batch, Erasures) and not batches:
+                return self._erase(shard, batch, queue.popleft().offset)
+            else:
+                break
         events = UserEvents.concatenate(batches)
         keys, names, owner = events.user.distinct()
         users, changes, changed = self._load(shard, keys).absorb(events, owner, names)
@@ -92,6 +93,11 @@ class UserAgent(ShardAgent):
         sizes = np.array([len(batch) for batch in batches])
         event_position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * spans(0 * sizes, sizes)
         return self._stored(shard, users, changed, changes, event_position[changes.cause // 2] + changes.cause % 2)
+
+    def _erase(self, shard: Held, erasures: Erasures, offset: int) -> _Step:
+        """One record at a time, so that the deltas' positions cannot depend on batching."""
+        users, changes = self._load(shard, np.unique(erasures.key)).erase(erasures)
+        return self._stored(shard, users, np.arange(len(users.keys)), changes, (offset << OFFSET_SHIFT) + changes.cause)
 
     def _load(self, shard: Held, keys: Keys) -> Users:
         return unpack_users(keys, shard.table.read(keys, "facts")[0])
@@ -103,8 +109,4 @@ class UserAgent(ShardAgent):
         if len(changes):
             recent = unpack_recent(shard.table.ask(("HGET", "state", "recent"))[0])
             put_recent(writes, recent.after(changes, -(-RECENT_EVENTS // self.context.tables.deployment.shards)))
-        return _Step(Deltas.of(changes, shard.index, position), writes, len(changes))
-
-
-def _queue(records: list[Any]) -> Queue:
-    return deque((record.offset, unpack(record.value, UserEvents, Erasures)) for record in records)  # type: ignore[misc]
+        return _Step(Deltas.of(changes, shard.index, position), writes, len(changes), len(users.facts))
