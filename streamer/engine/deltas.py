@@ -27,9 +27,10 @@ class Deltas(Columns):
     """Rises within a source."""
 
     @classmethod
-    def of(cls, changes: Changes, source: int, position: Ints) -> "Deltas":
+    def of(cls, changes: Changes, source: int) -> "Deltas":
+        """The changes' `cause` becomes their position."""
         sources = np.full(len(changes), source, np.int16)
-        deltas = cls(changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed, sources, position)
+        deltas = cls(changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed, sources, changes.cause)
         return deltas.take(np.flatnonzero(is_rating(changes.stamp)))
 
     def unseen(self, marks: Ints) -> "Deltas":

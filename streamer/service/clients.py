@@ -1,7 +1,6 @@
 """Kafka clients from the connection settings."""
 
 import logging
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
@@ -12,6 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
 
 from herdless.streamer.errors import HerdlessError, UnreachableError
+from herdless.streamer.service.kafka_options import kafka_options
 from herdless.streamer.settings.service import ConnectionSettings
 
 CONNECT_TIMEOUT_MS = 8000
@@ -19,22 +19,6 @@ CONNECT_TIMEOUT_MS = 8000
 # kafka-python logs every attempt to reconnect. Its errors reach the user through `explained`.
 logging.getLogger("kafka").propagate = False
 logging.getLogger("kafka").setLevel(logging.WARNING)
-
-
-def kafka_options(settings: ConnectionSettings) -> dict[str, Any]:
-    """The options that kafka-python and aiokafka have in common."""
-    tls = settings.kafka_tls or settings.kafka_ca_file is not None
-    options: dict[str, Any] = {
-        "bootstrap_servers": [address.strip() for address in settings.kafka.split(",")],
-        "client_id": "herdless",
-        "security_protocol": ("SASL_" if settings.kafka_sasl else "") + ("SSL" if tls else "PLAINTEXT"),
-    }
-    if tls:
-        options["ssl_context"] = ssl.create_default_context(cafile=settings.kafka_ca_file)
-    if settings.kafka_sasl:
-        options["sasl_mechanism"] = settings.kafka_sasl
-        options |= {"sasl_plain_username": settings.kafka_username, "sasl_plain_password": settings.kafka_password}
-    return options
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """One refit: draw bounded samples from the tables, fit, and check the result before anyone relies on it."""
 
 import math
+from collections.abc import Callable
 
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Keys
+from herdless.models.arrays import Ints
 from herdless.models.herding import registry
 from herdless.models.herding.histories import summarise
 from herdless.streamer.engine.activity import Activity
@@ -20,18 +21,19 @@ from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 from herdless.streamer.tables.reader import TableReader
 
-PRUNE_EVERY = 100_000
+PRUNE_EVERY = 50_000
 READ_RATINGS = 200_000
 
 
 def fit_models(
     tables: TableReader, held: ModelSet, scoring: ScoringSettings, recommending: RecommendingSettings, version: int
 ) -> tuple[ModelSet, CrowdModel]:
-    activity = _sample_users(tables)
-    used = np.unique(activity.item)
-    directory = _sample_items(tables, used)
+    """One after the other, so that their samples are never in memory together."""
+    return _fit_scores(tables, held, scoring, version), _fit_crowd(tables, recommending)
 
-    fitted = directory.take(items_to_fit(directory.count, directory.category))
+
+def _fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, version: int) -> ModelSet:
+    fitted = _sample_items(tables, lambda directory: items_to_fit(directory.count, directory.category))
     category = leading(fitted.category)
     pages = np.split(fitted.keys, np.flatnonzero(np.diff(np.cumsum(fitted.count) // READ_RATINGS)) + 1)
     histories = Logs.concatenate([tables.logs(keys, registry.MAX_HISTORY) for keys in pages]).histories(
@@ -45,14 +47,19 @@ def fit_models(
     scores = registry.score(models.select(category)[0], category.codes[trial], summarise(histories.take(trial)))
     if not np.isfinite([scores.mean, scores.low, scores.high, scores.herding]).all():
         raise ArithmeticError("the score models give scores that are not finite")
+    return models
 
-    offered = directory.take(items_to_offer(directory, used))
+
+def _fit_crowd(tables: TableReader, recommending: RecommendingSettings) -> CrowdModel:
+    activity = _sample_users(tables)
+    used = np.unique(activity.item)
+    offered = _sample_items(tables, lambda directory: items_to_offer(directory, used))
     crowd = fit_crowd(activity, offered, tables.sizes("users", "facts"), tables.scale, recommending)
     recommender = Recommender(crowd, used[:0], lambda _: offered, tables.scale, recommending)
     lists, _ = recommender.recommend(activity.take(np.arange(min(len(activity), 20))))
     if not all(math.isfinite(option.index + option.expected_rating) for each in lists for option in each.options):
         raise ArithmeticError("the crowd model gives indices that are not finite")
-    return models, crowd
+    return crowd
 
 
 def _sample_users(tables: TableReader) -> Activity:
@@ -64,22 +71,22 @@ def _sample_users(tables: TableReader) -> Activity:
         if users >= SAMPLE_USERS or entries >= SAMPLE_ENTRIES:
             break
     activity = Activity.concatenate(pages)
+    pages.clear()
     return users_to_fit(activity.take(np.unique(activity.users, return_index=True)[1]))
 
 
-def _sample_items(tables: TableReader, used: Keys) -> Directory:
-    """The items that either fit may want, found in one pass that holds a bounded number at a time."""
-    pages, unpruned = [tables.directory(used[:0])], 0
+def _sample_items(tables: TableReader, choose: Callable[[Directory], Ints]) -> Directory:
+    """What `choose` would take from the whole directory, found in one pass that holds few rows at a time."""
+    pages, unpruned = [tables.directory(np.zeros(0, np.uint64))], 0
     for page in tables.scan_directory():
         pages.append(page)
         unpruned += len(page)
         if unpruned >= PRUNE_EVERY:
-            pages, unpruned = [_pruned(pages, used)], 0
-    return _pruned(pages, used)
+            pages, unpruned = [_pruned(pages, choose)], 0
+    return _pruned(pages, choose)
 
 
-def _pruned(pages: list[Directory], used: Keys) -> Directory:
+def _pruned(pages: list[Directory], choose: Callable[[Directory], Ints]) -> Directory:
     directory = Directory.concatenate(pages)
     directory = directory.take(np.unique(directory.keys, return_index=True)[1])
-    wanted = np.union1d(items_to_fit(directory.count, directory.category), items_to_offer(directory, used))
-    return directory.take(wanted).trimmed()
+    return directory.take(choose(directory)).trimmed()

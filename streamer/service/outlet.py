@@ -11,7 +11,7 @@ from aiokafka.errors import ProducerFenced
 from herdless.models.arrays import Keys
 from herdless.streamer.engine.ordering import split
 from herdless.streamer.events.batches import Columns
-from herdless.streamer.service.clients import kafka_options
+from herdless.streamer.service.kafka_options import kafka_options
 from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.tables.packing import pack
 

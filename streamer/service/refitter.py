@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -18,8 +18,6 @@ from herdless.streamer.service.children import Parent
 from herdless.streamer.service.fitting import fit_models
 from herdless.streamer.service.health import Health
 from herdless.streamer.service.outlet import Outlet, Record
-from herdless.streamer.service.progress import Progress
-from herdless.streamer.service.topics import Topics
 from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.connection import REDIS_ERRORS
 from herdless.streamer.tables.control import REBUILDING
@@ -54,7 +52,7 @@ class Refitter:
         self.settings = settings
         self.tables = TableReader.connect(settings.connection)
         self._fingerprint = repr((settings.scoring, settings.recommending))
-        self._replay: Progress | None = None
+        self._unread: Callable[[], str | None] | None = None
         self._busy_at = time.monotonic()
 
     def poll(self) -> None:
@@ -130,8 +128,12 @@ class Refitter:
             await outlet.close()
 
     def _end_rebuild_when_read(self) -> None:
-        self._replay = self._replay or Progress(self.tables, Topics(self.settings.connection))
-        if not self._replay.unread():
+        # Imported here because kafka-python is large, and nothing else in this process needs it.
+        from herdless.streamer.service.progress import Progress
+        from herdless.streamer.service.topics import Topics
+
+        self._unread = self._unread or Progress(self.tables, Topics(self.settings.connection)).unread
+        if not self._unread():
             self.tables.control.lower_flag(REBUILDING)
 
     @contextmanager

@@ -17,7 +17,7 @@ from herdless.streamer.tables.control import REBUILDING
 from herdless.streamer.tables.shard import Shard, Writes
 
 CHECK_INTERVAL = 1.0
-GATHER_BYTES, GATHER_SECONDS = 20 << 20, 5.0
+GATHER_BYTES, GATHER_SECONDS = 16 << 20, 5.0
 NO_KEYS = np.zeros(0, np.uint64)
 
 

@@ -26,8 +26,8 @@ from herdless.streamer.service.rounds import Fetch, Round, Stage
 IDLE_WAIT = 0.25
 LINGER = 0.02
 """Seconds for which a round goes on gathering after its first records."""
-ROUND_BYTES = 10 << 20
-ROUND_RECORDS = 75_000
+ROUND_BYTES = 5 << 20
+ROUND_RECORDS = 36_000
 SLICE_RECORDS = 2000
 COMMIT_INTERVAL = 2.0
 
@@ -59,7 +59,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             auto_offset_reset="none",
             isolation_level="read_committed",
             fetch_max_wait_ms=100,
-            fetch_max_bytes=8 << 20,
+            fetch_max_bytes=4 << 20,
             max_partition_fetch_bytes=1 << 20,
             metadata_max_age_ms=5000,
             heartbeat_interval_ms=1000,

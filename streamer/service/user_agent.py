@@ -5,7 +5,7 @@ positions, and the item shards drop them.
 """
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,8 @@ from herdless.streamer.tables.packing import unpack
 from herdless.streamer.tables.shard import Writes
 from herdless.streamer.tables.users import put_recent, put_users, unpack_recent, unpack_users
 
-STEP_FACTS = 250_000
-"""About how many facts are in memory at a time."""
+STEP_FACTS, SLICE_FACTS = 400_000, 40_000
+"""About how many facts are written in one step, and unpacked at a time."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class UserAgent(ShardAgent):
         super().__init__(context)
         self._outlet = Outlet(context.settings.connection)
         self._publisher = UserPublisher(context, self.in_turn)
-        self._facts_per_event = 1000.0
+        self._facts_per_event = self._facts_per_user = 200.0
 
     def reset(self) -> None:
         super().reset()
@@ -59,7 +59,7 @@ class UserAgent(ShardAgent):
         while queues:
             steps: dict[Held, _Step] = {}
             for shard, queue in queues.items():
-                if sum(step.facts for step in steps.values()) < STEP_FACTS / 2:
+                if sum(step.facts for step in steps.values()) < SLICE_FACTS:
                     steps[shard] = self._step(shard, queue)
             deltas, parcels = Deltas.concatenate([step.deltas for step in steps.values()]), Parcels()
             shuffle(parcels, deployment.topic("items"), deployment.shards, deltas, deltas.item)
@@ -86,27 +86,46 @@ class UserAgent(ShardAgent):
                 return self._erase(shard, batch, queue.popleft().offset)
             else:
                 break
-        events = UserEvents.concatenate(batches)
-        keys, names, owner = events.user.distinct()
-        users, changes, changed = self._load(shard, keys).absorb(events, owner, names)
-        self._facts_per_event = max(1, len(users.facts) / len(events))
         sizes = np.array([len(batch) for batch in batches])
-        event_position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * spans(0 * sizes, sizes)
-        return self._stored(shard, users, changed, changes, event_position[changes.cause // 2] + changes.cause % 2)
+        position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * spans(0 * sizes, sizes)
+        return self._absorb(shard, UserEvents.concatenate(batches), position)
+
+    def _absorb(self, shard: Held, events: UserEvents, position: Ints) -> _Step:
+        """Some users at a time, as their unpacked facts take far more memory than the packed result."""
+        keys, names, owner = events.user.distinct()
+        writes, parts, first, facts = Writes(), [], 0, 0
+        while first < len(keys):
+            stop = first + max(1, int(SLICE_FACTS / self._facts_per_user))
+            rows, held = np.flatnonzero((owner >= first) & (owner < stop)), _load(shard, keys[first:stop])
+            users, changes, changed = held.absorb(events.take(rows), owner[rows] - first, names[first:stop])
+            _store(writes, users, changed)
+            parts.append(replace(changes, cause=position[rows[changes.cause // 2]] + changes.cause % 2))
+            self._facts_per_user = max(1, len(users.facts) / len(users.keys))
+            first, facts = stop, facts + len(users.facts)
+        self._facts_per_event = max(1, facts / len(events))
+        changes = Changes.concatenate(parts)
+        return self._finish(shard, writes, changes.take(np.argsort(changes.cause)), facts)
 
     def _erase(self, shard: Held, erasures: Erasures, offset: int) -> _Step:
         """One record at a time, so that the deltas' positions cannot depend on batching."""
-        users, changes = self._load(shard, np.unique(erasures.key)).erase(erasures)
-        return self._stored(shard, users, np.arange(len(users.keys)), changes, (offset << OFFSET_SHIFT) + changes.cause)
+        users, changes = _load(shard, np.unique(erasures.key)).erase(erasures)
+        _store(writes := Writes(), users, np.arange(len(users.keys)))
+        return self._finish(
+            shard, writes, replace(changes, cause=(offset << OFFSET_SHIFT) + changes.cause), len(changes)
+        )
 
-    def _load(self, shard: Held, keys: Keys) -> Users:
-        return unpack_users(keys, shard.table.read(keys, "facts")[0])
-
-    def _stored(self, shard: Held, users: Users, changed: Ints, changes: Changes, position: Ints) -> _Step:
-        writes = Writes()
-        put_users(writes, users, changed)
-        writes.mark("dirty", users.keys[changed])
+    def _finish(self, shard: Held, writes: Writes, changes: Changes, facts: int) -> _Step:
+        """Each change's `cause` is by now its position."""
         if len(changes):
             recent = unpack_recent(shard.table.ask(("HGET", "state", "recent"))[0])
             put_recent(writes, recent.after(changes, -(-RECENT_EVENTS // self.context.tables.deployment.shards)))
-        return _Step(Deltas.of(changes, shard.index, position), writes, len(changes), len(users.facts))
+        return _Step(Deltas.of(changes, shard.index), writes, len(changes), facts)
+
+
+def _load(shard: Held, keys: Keys) -> Users:
+    return unpack_users(keys, shard.table.read(keys, "facts")[0])
+
+
+def _store(writes: Writes, users: Users, rows: Ints) -> None:
+    put_users(writes, users, rows)
+    writes.mark("dirty", users.keys[rows])

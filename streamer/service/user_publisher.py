@@ -22,7 +22,7 @@ from herdless.streamer.tables.users import Published, put_statistics, put_users,
 
 LIVE_STEP, IDLE_STEP = 400, 2000
 """Users at a time. Small while events arrive, so that scores are not kept waiting."""
-STEP_FACTS = 200_000
+STEP_FACTS = 50_000
 LIVE_SHARE, BACKLOG_SHARE = 0.3, 0.02
 BACKFILL_EVENTS = 50_000
 MAX_HOLD = 60.0

@@ -1,9 +1,11 @@
 """One worker: three Faust agents in this process, and a child process each for refits and for HTTP."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -17,11 +19,11 @@ from aiokafka import TopicPartition
 from herdless.streamer.errors import HerdlessError, UnreachableError
 from herdless.streamer.service.app import build_app
 from herdless.streamer.service.children import Child
-from herdless.streamer.service.clients import kafka_options
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.health import Health
 from herdless.streamer.service.ingest import Ingest
 from herdless.streamer.service.item_agent import ItemAgent
+from herdless.streamer.service.kafka_options import kafka_options
 from herdless.streamer.service.rounds import Fetch, Stage
 from herdless.streamer.service.startup import check_topics, open_tables
 from herdless.streamer.service.topics import Topics
@@ -35,6 +37,7 @@ from herdless.streamer.tables.deployment import Deployment
 STOP_SECONDS = 8.0
 PULSE_INTERVAL = 0.5
 WATCH_INTERVAL = 2.0
+M_ARENA_MAX = -8
 
 log = logging.getLogger(__name__)
 
@@ -174,6 +177,9 @@ def run_worker(settings: Settings) -> NoReturn:
             signal.signal(number, on_signal)
         _exit(await worker.run())
 
+    if platform.libc_ver()[0] == "glibc":
+        # One heap for all threads. With one each, what the consumer's thread frees is of no use to the agents.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     asyncio.run(main())
 
 

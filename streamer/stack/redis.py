@@ -9,7 +9,8 @@ from herdless.streamer.stack.ports import LOOPBACK
 from herdless.streamer.stack.programs import REDIS, find_program
 from herdless.streamer.stack.server import Server
 
-DURABLE = {"appendonly": "yes", "save": "", "maxmemory-policy": "noeviction"}
+DURABLE = {"appendonly": "yes", "save": "", "rdbcompression": "no", "maxmemory-policy": "noeviction"}
+"""The tables are mostly hashes, so compressing them in each rewrite of the log would cost much and save little."""
 
 
 class RedisServer(Server):

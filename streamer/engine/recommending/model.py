@@ -96,6 +96,7 @@ def fit_crowd(
     norms, crowd = _norms_and_tallies(pairs, membership, directory, scale, settings.options)
     tuning = tuning_of(settings, max(population / max(len(activity), 1), 1))
     policies = {name: policy_named(name).fit(crowd, tuning) for name in settings.arms}
+    del crowd
 
     in_known = np.searchsorted(known, directory.keys)
     users = np.bincount(pairs.item, minlength=len(known))[in_known]

@@ -87,6 +87,7 @@ def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
     index, starts = take_rows(membership.starts, pairs.item)
     pair, width = owners(starts), max(len(membership.keys), 1)
     cells, cell = np.unique(pairs.user[pair] * width + membership.option[index], return_inverse=True)
+    del index
     share, rated = 1 / np.diff(starts), pairs.reward > 0
     loss, taste = -np.log(np.where(rated, pairs.reward, 1)), (pairs.reward - effect) * rated
     columns = (pairs.choices, rated, pairs.reward, loss, loss**2, taste, taste**2)
