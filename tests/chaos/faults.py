@@ -93,19 +93,21 @@ class Faults:
     def drop_reply(self, write):
         self.rig.wait_for(self.proxy.drop_reply(*WRITES[write]).is_set, f"a write of {write}")
 
-    def break_refit(self, action):
+    def break_refit(self, action, tries=3):
         """A refit that fails keeps the old models and says so. After one whose process dies, another is made."""
         fits = self.rig.reader.fits
-        if fits.latest().failure:
-            self.rig.run("refit")
         trap, request = self.rig.arm("refit", action), fits.request()
         self.rig.wait_for(trap.victim, "a refit to begin")
         before = fits.latest().version
+        fit = self.rig.wait_for(lambda: (fit := fits.latest()).request >= request and fit, "the refit to end")
         if action == "kill":
-            self.rig.wait_for(lambda: fits.latest().request >= request and fits.latest().version > before, "a refit")
+            assert fit.version > before, fit.failure
+        elif fit.failure:
+            assert fit.version == before
         else:
-            self.rig.wait_for(lambda: fits.latest().failure, "the refit's failure")
-            assert fits.latest().version == before
+            # A refit that was already under way may have taken the trap, and ours has then succeeded.
+            assert tries > 1, f"a refit that met {action!r} was taken for a good one"
+            self.break_refit(action, tries - 1)
 
     def _spring(self, step, action):
         trap = self.rig.arm(step, action)
