@@ -15,7 +15,7 @@ from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.reader import TableReader
 
 LOOK_INTERVAL = 0.25
-BACKLOG_EVENTS, BACKLOG_BYTES = 20_000, 2 << 20
+BACKLOG_EVENTS, BACKLOG_BYTES = 50_000, 4 << 20
 
 
 @dataclass

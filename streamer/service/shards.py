@@ -17,7 +17,7 @@ from herdless.streamer.tables.control import REBUILDING
 from herdless.streamer.tables.shard import Shard, Writes
 
 CHECK_INTERVAL = 1.0
-GATHER_BYTES, GATHER_SECONDS = 16 << 20, 5.0
+GATHER_LAG, GATHER_BYTES, GATHER_SECONDS = 100_000, 16 << 20, 5.0
 NO_KEYS = np.zeros(0, np.uint64)
 
 
@@ -123,9 +123,9 @@ class ShardAgent(ABC):
         return shard
 
     async def _apply_gathered(self) -> None:
-        """At once, except in a backlog: there a larger batch loads and stores each user or item for more events."""
+        """At once, except in a long backlog: there a larger batch loads and stores each user or item for more events."""
         load, size = self.context.load, sum(shard.gathered.size for shard in self.held.values())
-        if load.backlog and size < GATHER_BYTES and time.monotonic() - self._applied_at < GATHER_SECONDS:
+        if load.lag > GATHER_LAG and size < GATHER_BYTES and time.monotonic() - self._applied_at < GATHER_SECONDS:
             return
         load.backlog |= size > BACKLOG_BYTES
         fetches = {shard: shard.gathered for shard in self.held.values() if shard.position > shard.table.state.offset}
