@@ -123,7 +123,7 @@ class ShardAgent(ABC):
         return shard
 
     async def _apply_gathered(self) -> None:
-        """At once, except in a long backlog: there a larger batch loads and stores each user or item for more events."""
+        """At once, except in a long backlog, where larger batches load and store each user or item less often."""
         load, size = self.context.load, sum(shard.gathered.size for shard in self.held.values())
         if load.lag > GATHER_LAG and size < GATHER_BYTES and time.monotonic() - self._applied_at < GATHER_SECONDS:
             return
