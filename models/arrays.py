@@ -1,4 +1,4 @@
-"""Array types, and ragged rows held as one flat array plus `starts`.
+"""Array types, look-up in sorted arrays, and ragged rows held as one flat array plus `starts`.
 
 Row `r` of a ragged array is `flat[starts[r]:starts[r + 1]]`, so `starts` is one longer than the number of rows.
 """
@@ -40,3 +40,39 @@ def take_rows(starts: Ints, rows: Ints, first: int | None = None) -> tuple[Ints,
     if first is not None:
         lengths = np.minimum(lengths, first)
     return spans(starts[rows], lengths), starts_of(lengths)
+
+
+def ranks(lengths: Ints) -> Ints:
+    """How many entries of its row come before each entry of ragged rows with these lengths."""
+    return spans(np.zeros(len(lengths), np.int64), lengths)
+
+
+def sum_rows(values: Floats, starts: Ints) -> Floats:
+    """Sum the last axis within each ragged row. An empty row sums to 0."""
+    filled = starts[1:] > starts[:-1]
+    if filled.all():
+        return np.add.reduceat(values, starts[:-1], axis=-1)
+    sums = np.zeros((*values.shape[:-1], len(filled)), values.dtype)
+    sums[..., filled] = np.add.reduceat(values, starts[:-1][filled], axis=-1)
+    return sums
+
+
+def mean_rows(values: Floats, starts: Ints) -> Floats:
+    means: Floats = sum_rows(values, starts) / np.diff(starts)
+    return means
+
+
+def sums_before(values: Floats | Ints, starts: Ints) -> Floats:
+    """For each entry of the last axis, the sum of the earlier entries of its ragged row."""
+    running = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values, axis=-1, out=running[..., 1:])
+    sums: Floats = running[..., :-1] - np.repeat(running[..., starts[:-1]], np.diff(starts), axis=-1)
+    return sums
+
+
+def find(known: Ints, keys: Ints) -> Ints:
+    """The place of each key among the sorted `known`, or -1."""
+    if not len(known):
+        return np.full(len(keys), -1)
+    places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
+    return np.where(known[places] == keys, places, -1)

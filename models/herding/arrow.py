@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, owners
+from herdless.models.arrays import Floats, Ints, owners, ranks, sum_rows, sums_before
 from herdless.models.herding.beliefs import times
 from herdless.models.herding.drift import overdispersion
-from herdless.models.herding.histories import Histories, block_counts, ranks, sum_rows, summarise, sums_before
+from herdless.models.herding.histories import Histories, block_counts, summarise
 from herdless.models.herding.influence import Blocks
 from herdless.models.herding.model import KNOTS
 from herdless.models.herding.posterior import Likelihood, find_posterior

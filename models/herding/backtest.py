@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, owners
+from herdless.models.arrays import Floats, Ints, owners, ranks
 from herdless.models.herding.forecast import forecast
-from herdless.models.herding.histories import Histories, ranks, summarise
+from herdless.models.herding.histories import Histories, summarise
 from herdless.models.herding.registry import MODELS, fit
 
 WANTED_ITEMS = 20

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints
+from herdless.models.arrays import Floats, Ints, sums_before
 from herdless.models.herding.beliefs import deviations, mean_level, softmax
-from herdless.models.herding.histories import sums_before
 from herdless.models.herding.influence import Blocks, per_item
 from herdless.models.herding.intrinsic import Unherded
 from herdless.models.herding.model import CategoryModel

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, Ints, owners, spans, starts_of, take_rows
-from herdless.models.herding.histories import Histories, Summaries, catch_up, summarise, summary_width, sums_before
+from herdless.models.arrays import Bools, Floats, Ints, owners, spans, starts_of, sums_before, take_rows
+from herdless.models.herding.histories import Histories, Summaries, catch_up, summarise, summary_width
 from herdless.models.herding.model import CategoryModel
 from herdless.models.herding.registry import score
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints
+from herdless.models.arrays import Floats, Ints, sums_before
 from herdless.models.herding.beliefs import mean_level
-from herdless.models.herding.histories import sums_before
 from herdless.models.herding.influence import Blocks
 from herdless.models.herding.model import KNOTS
 

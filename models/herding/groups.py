@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Ints, spans, starts_of, take_rows
-from herdless.models.herding.histories import Histories, ranks, sums_before
+from herdless.models.arrays import Ints, ranks, spans, starts_of, sums_before, take_rows
+from herdless.models.herding.histories import Histories
 from herdless.models.herding.model import CategoryModel
 
 MAX_HISTORY = 1024

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, owners
+from herdless.models.arrays import Floats, Ints, mean_rows, owners, sum_rows
 from herdless.models.herding.arrow import TILT, TREND_KNOTS, F
 from herdless.models.herding.beliefs import mean_level, softmax
 from herdless.models.herding.dynamics import Estimate
-from herdless.models.herding.histories import mean_rows, sum_rows
 from herdless.models.herding.influence import Blocks
 from herdless.models.herding.intrinsic import Unherded
 from herdless.models.herding.model import CategoryModel

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless.models.arrays import Floats, Ints, owners, spans, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, owners, ranks, spans, starts_of, sum_rows, sums_before, take_rows
 
 SLICE_RATINGS = 1 << 17
 
@@ -91,34 +91,6 @@ class Summaries:
 
 def summary_width(n_levels: int) -> int:
     return 2 * n_levels
-
-
-def ranks(lengths: Ints) -> Ints:
-    """How many entries of its row come before each entry of ragged rows with these lengths."""
-    return spans(np.zeros(len(lengths), np.int64), lengths)
-
-
-def sum_rows(values: Floats, starts: Ints) -> Floats:
-    """Sum the last axis within each ragged row. An empty row sums to 0."""
-    filled = starts[1:] > starts[:-1]
-    if filled.all():
-        return np.add.reduceat(values, starts[:-1], axis=-1)
-    sums = np.zeros((*values.shape[:-1], len(filled)), values.dtype)
-    sums[..., filled] = np.add.reduceat(values, starts[:-1][filled], axis=-1)
-    return sums
-
-
-def mean_rows(values: Floats, starts: Ints) -> Floats:
-    means: Floats = sum_rows(values, starts) / np.diff(starts)
-    return means
-
-
-def sums_before(values: Floats | Ints, starts: Ints) -> Floats:
-    """For each entry of the last axis, the sum of the earlier entries of its ragged row."""
-    running = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values, axis=-1, out=running[..., 1:])
-    sums: Floats = running[..., :-1] - np.repeat(running[..., starts[:-1]], np.diff(starts), axis=-1)
-    return sums
 
 
 def block_counts(lengths: Ints) -> Ints:

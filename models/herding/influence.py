@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, take_rows
-from herdless.models.herding.histories import Summaries, ranks, sum_rows, sums_before
+from herdless.models.arrays import Floats, Ints, ranks, sum_rows, sums_before, take_rows
+from herdless.models.herding.histories import Summaries
 from herdless.models.herding.model import KNOTS, CategoryModel
 
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints
-from herdless.models.herding.histories import sum_rows
+from herdless.models.arrays import Floats, Ints, sum_rows
 from herdless.models.herding.posterior import Likelihood, find_posterior
 
 PARENT_ITEMS = 4.0

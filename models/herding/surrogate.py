@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from herdless.models.arrays import Floats
-from herdless.models.herding.histories import Histories, mean_rows, ranks, sums_before
+from herdless.models.arrays import Floats, mean_rows, ranks, sums_before
+from herdless.models.herding.histories import Histories
 from herdless.models.herding.posterior import Likelihood
 
 MAX_ROUNDS = 150

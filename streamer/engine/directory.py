@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from herdless.models.arrays import Bools, Floats, Ints, Keys
+from herdless.models.arrays import Bools, Floats, Ints, Keys, find
 from herdless.streamer.events.batches import Columns
 from herdless.streamer.events.texts import Texts
 
@@ -32,10 +30,7 @@ class Directory(Columns):
 
     def find(self, keys: Keys) -> Ints:
         """The row of each key, or -1."""
-        if not len(self.keys):
-            return np.full(len(keys), -1)
-        rows = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        return np.where(self.keys[rows] == keys, rows, -1)
+        return find(self.keys, keys)
 
 
 Lookup = Callable[[Keys], Directory]

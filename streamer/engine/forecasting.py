@@ -12,7 +12,7 @@ from herdless.models.arrays import Floats, Ints
 from herdless.models.herding.forecast import Forecast, forecast, half_life
 from herdless.models.herding.histories import Histories, Summaries, summarise
 from herdless.models.herding.model import CategoryModel
-from herdless.streamer.engine.scoring import DECIMALS
+from herdless.streamer.engine.scoring import DECIMALS, on_scale
 from herdless.streamer.errors import InputError
 from herdless.streamer.settings.scale import Scale
 
@@ -149,7 +149,7 @@ def _means(counts: Floats, values: Floats) -> list[float | None]:
 
 def _outlooks(result: Forecast, scale: Scale) -> list[tuple[Any, ...]]:
     """Each item's values for the fields of Outlook."""
-    paths = np.round(scale.low + scale.step * np.array([result.mean, result.low, result.high]), DECIMALS)
+    paths = on_scale(np.array([result.mean, result.low, result.high]), scale)
     next_mean = np.round(result.next_distribution @ scale.values, DECIMALS)
     columns = [next_mean, np.round(result.next_distribution, DECIMALS + 2), *paths[:, :, -1], *paths]
     return list(zip(*(column.tolist() for column in columns), strict=True))

@@ -68,9 +68,9 @@ def score_items(
         first_seen=about.first_seen,
         count=count,
         raw_mean=np.divide(histogram @ np.array(scale.values), count, np.full(len(count), np.nan), where=count > 0),
-        score=_on_scale(scores.mean, scale),
-        score_low=_on_scale(scores.low, scale),
-        score_high=_on_scale(scores.high, scale),
+        score=on_scale(scores.mean, scale),
+        score_low=on_scale(scores.low, scale),
+        score_high=on_scale(scores.high, scale),
         herding_adjustment=np.round(scale.step * scores.herding.astype(float), DECIMALS) + 0.0,
     )
     return directory, Scored(category, histogram, scores.distribution, versions, latest)
@@ -102,6 +102,7 @@ def score_records(directory: Directory, scored: Scored, rows: Ints, version: int
     )
 
 
-def _on_scale(levels: Floats, scale: Scale) -> Floats:
+def on_scale(levels: Floats, scale: Scale) -> Floats:
+    """Levels as ratings, rounded for output."""
     ratings: Floats = np.round(scale.low + scale.step * levels.astype(float), DECIMALS)
     return ratings

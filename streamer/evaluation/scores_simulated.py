@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from herdless.models.arrays import Floats, owners
-from herdless.models.herding.histories import Histories, ranks
-from herdless.streamer.engine.scoring import DECIMALS
+from herdless.models.arrays import Floats, owners, ranks
+from herdless.models.herding.histories import Histories
+from herdless.streamer.engine.scoring import on_scale
 from herdless.streamer.files.writing import replacing
 from herdless.streamer.settings.scale import Scale
 
@@ -27,7 +27,7 @@ class Truth(msgspec.Struct):
 
 
 def truths(levels: Floats, scale: Scale) -> Iterator[Truth]:
-    qualities = np.round(scale.low + scale.step * levels, DECIMALS).tolist()
+    qualities = on_scale(levels, scale).tolist()
     return (Truth(f"i{item}", quality) for item, quality in enumerate(qualities))
 
 

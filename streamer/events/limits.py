@@ -35,10 +35,9 @@ def epoch_times(numbers: Floats) -> Ints:
     return np.rint(bounded * np.where(np.abs(bounded) < MILLISECONDS_FROM, SECOND, 1000)).astype(np.int64)
 
 
-def clean_category(written: str | list[str]) -> str:
+def clean_category(written: str) -> str:
     """Distinct trimmed names in their order, joined by `|`. Empty if there are none."""
-    joined = written if isinstance(written, str) else "|".join(written)
-    names = dict.fromkeys(filter(None, map(str.strip, joined.split("|"))))
+    names = dict.fromkeys(filter(None, map(str.strip, written.split("|"))))
     if len(names) > MAX_CATEGORIES_PER_EVENT:
         raise RefusedError(f"category has {len(names)} names, over the limit of {MAX_CATEGORIES_PER_EVENT}")
     if any(len(name) > MAX_CATEGORY_LENGTH for name in names):

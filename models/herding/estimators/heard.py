@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import structs
 
-from herdless.models.arrays import Floats, Ints, owners
+from herdless.models.arrays import Floats, Ints, mean_rows, owners
 from herdless.models.herding.arrow import F_KNOTS, Arrow, F, curves, interpolation, ordinal_basis
 from herdless.models.herding.beliefs import Beliefs, Scores, mean_level, scores_of, softmax, variance_of_mean
 from herdless.models.herding.breaks import warranted_share
@@ -13,7 +13,7 @@ from herdless.models.herding.dynamics import Estimate, fit_herding, fit_trends
 from herdless.models.herding.groups import Groups, described
 from herdless.models.herding.growth import with_growth
 from herdless.models.herding.harmless import Rise, find_rise, fit_conformity
-from herdless.models.herding.histories import Histories, Summaries, mean_rows
+from herdless.models.herding.histories import Histories, Summaries
 from herdless.models.herding.influence import Blocks, Influence, per_item
 from herdless.models.herding.intrinsic import Unherded, believe
 from herdless.models.herding.model import KNOTS, CategoryModel, matrix, vector

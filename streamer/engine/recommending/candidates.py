@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, Ints, Keys
+from herdless.models.arrays import Bools, Floats, Ints, Keys, find
 from herdless.models.crowd.neighbours import SOURCES, recency
 from herdless.models.crowd.ranking import best, pair_codes, pairs_of, summed
 from herdless.streamer.engine.recommending.eligibility import Eligibility
-from herdless.streamer.engine.recommending.options import find
 from herdless.streamer.engine.recommending.pool import Pool
 from herdless.streamer.engine.recommending.shelves import Shelves
 from herdless.streamer.events.batches import Columns

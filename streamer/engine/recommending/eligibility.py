@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, Ints
+from herdless.models.arrays import Bools, Floats, Ints, find
 from herdless.models.crowd.ranking import highest, pair_codes, rank_in_group
 from herdless.streamer.engine.directory import Lookup
-from herdless.streamer.engine.recommending.options import find
 from herdless.streamer.engine.recommending.pool import Pool
 from herdless.streamer.engine.recommending.shelves import Shelves
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, owners, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, find, owners, starts_of, take_rows
 from herdless.models.crowd.neighbours import Neighbours, fit_neighbours
 from herdless.models.crowd.policies import policy_named
 from herdless.models.crowd.policy import Parameters, Tuning
@@ -14,7 +14,7 @@ from herdless.models.crowd.tallies import Tallies
 from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.recommending.norms import Norms, reward_of_rating
-from herdless.streamer.engine.recommending.options import Membership, find
+from herdless.streamer.engine.recommending.options import Membership
 from herdless.streamer.engine.recommending.shelves import Shelves
 from herdless.streamer.engine.recommending.statistics import Pairs, tally
 from herdless.streamer.events.texts import pick

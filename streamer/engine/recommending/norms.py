@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys
+from herdless.models.arrays import Floats, Ints, Keys, find
 from herdless.models.crowd.policy import widened
 from herdless.models.crowd.tallies import Tallies, ratio, reward_of, sums
 from herdless.streamer.engine.directory import Directory
-from herdless.streamer.engine.recommending.options import Membership, find
+from herdless.streamer.engine.recommending.options import Membership
 from herdless.streamer.engine.recommending.statistics import Pairs
 from herdless.streamer.settings.scale import Scale
 

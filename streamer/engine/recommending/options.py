@@ -11,14 +11,6 @@ from herdless.streamer.events.limits import DEFAULT_CATEGORY
 from herdless.streamer.events.texts import keys_of, pick
 
 
-def find(known: Ints, keys: Ints) -> Ints:
-    """The place of each key among the sorted `known`, or -1."""
-    if not len(known):
-        return np.full(len(keys), -1)
-    places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    return np.where(known[places] == keys, places, -1)
-
-
 @dataclass(frozen=True)
 class Membership:
     """The options of some items, ragged by item. Every item has at least one."""

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, owners, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, find, owners, take_rows
 from herdless.models.crowd.distortion import distortion
 from herdless.models.crowd.policies import policy_named
 from herdless.models.crowd.policy import Parameters, Tuning
@@ -18,7 +18,7 @@ from herdless.streamer.engine.recommending.candidates import Past
 from herdless.streamer.engine.recommending.lists import Audience, ListMaker, Request
 from herdless.streamer.engine.recommending.model import CrowdModel, tuning_of
 from herdless.streamer.engine.recommending.norms import rating_of_reward
-from herdless.streamer.engine.recommending.options import Membership, find
+from herdless.streamer.engine.recommending.options import Membership
 from herdless.streamer.engine.recommending.pool import Pool
 from herdless.streamer.engine.recommending.records import Recommendations, records_of
 from herdless.streamer.engine.recommending.statistics import Pairs, UserStatistics, mood, tally
@@ -36,7 +36,7 @@ TIE_TO_CHOSEN = 1e-3
 
 
 @dataclass(frozen=True)
-class Facts:
+class Derived:
     """What is derived from some users' activity, whatever the policy."""
 
     pairs: Pairs
@@ -57,7 +57,7 @@ class Recommender:
         self.recent, self.lookup, self.scale, self.settings = recent, lookup, scale, settings
 
     def statistics(self, activity: Activity) -> UserStatistics:
-        return self._statistics(self._facts(activity))
+        return self._statistics(self._derive(activity))
 
     def recommend(
         self,
@@ -74,31 +74,31 @@ class Recommender:
         request = Request(
             count or self.settings.list_items, excluded[excluded >= 0], self._choice(pool, category, candidates)
         )
-        facts = self._facts(activity)
+        derived = self._derive(activity)
         records: dict[int, Recommendations] = {}
-        tallies = facts.tallies.renumbered(pool.option_numbers(facts.options), len(pool.options))
-        item = pool.numbers(facts.pairs.items)[facts.pairs.item]
+        tallies = derived.tallies.renumbered(pool.option_numbers(derived.options), len(pool.options))
+        item = pool.numbers(derived.pairs.items)[derived.pairs.item]
         for policy, users in self._batches(activity, pool):
             some = tallies if len(users) == len(tallies) else tallies.take(users)
-            past = _past(facts.pairs, item, users)
+            past = _past(derived.pairs, item, users)
             audience = Audience(
-                activity.users[users], policy, some, past, facts.mood[users], *self._indices(policy, some)
+                activity.users[users], policy, some, past, derived.mood[users], *self._indices(policy, some)
             )
             lists = ListMaker(pool, self.lookup, self.scale, self.settings, audience, request).make()
             made = records_of(audience.keys, pick(activity.names, users), policy, *lists)
             records.update(zip(users.tolist(), made, strict=True))
-        return list(map(records.__getitem__, range(len(activity)))), self._statistics(facts)
+        return list(map(records.__getitem__, range(len(activity)))), self._statistics(derived)
 
     def expected_ratings(self, activity: Activity, items: Keys) -> Floats:
         """The `expected_rating` of one item for each user."""
-        pool, facts, rewards = self._pool, self._facts(activity), np.zeros(len(activity))
-        tallies = facts.tallies.renumbered(pool.option_numbers(facts.options), len(pool.options))
+        pool, derived, rewards = self._pool, self._derive(activity), np.zeros(len(activity))
+        tallies = derived.tallies.renumbered(pool.option_numbers(derived.options), len(pool.options))
         keys, item = np.unique(items, return_inverse=True)
         appraisal = Appraisal(pool, keys, self.lookup(keys), self.scale, self.settings.options)
         for policy, users in self._batches(activity, pool):
             _, expected = self._indices(policy, tallies.take(users))
             rewards[users] = appraisal.over_options(expected, np.arange(len(users)), item[users])
-        return rating_of_reward(rewards + appraisal.effect[item] + facts.mood, self.scale)
+        return rating_of_reward(rewards + appraisal.effect[item] + derived.mood, self.scale)
 
     @cached_property
     def _pool(self) -> Pool:
@@ -107,18 +107,18 @@ class Recommender:
     def _pool_with(self, also: Keys | None) -> Pool:
         return Pool(self.model, self.recent, self.lookup, self.settings.options, also)
 
-    def _facts(self, activity: Activity) -> Facts:
+    def _derive(self, activity: Activity) -> Derived:
         pairs, norms = Pairs.of(activity, self.scale.levels), self.model.norms
         directory = self.lookup(pairs.items)
         membership = Membership.of(pairs.items, directory, self.settings.options)
         standing = norms.standing(pairs.items, membership, directory, self.scale)
         effects = standing.effects_for_raters(norms.item_spread, pairs.item, pairs.reward)
         tallies = tally(pairs, membership, effects)
-        return Facts(pairs, tallies, membership.keys, mood(pairs, standing.usual[pairs.item] + effects))
+        return Derived(pairs, tallies, membership.keys, mood(pairs, standing.usual[pairs.item] + effects))
 
-    def _statistics(self, facts: Facts) -> UserStatistics:
-        mean_loss = self.model.norms.loss[find(self.model.norms.options, facts.options)]
-        return UserStatistics.of(facts.tallies, facts.options, distortion(facts.tallies, mean_loss))
+    def _statistics(self, derived: Derived) -> UserStatistics:
+        mean_loss = self.model.norms.loss[find(self.model.norms.options, derived.options)]
+        return UserStatistics.of(derived.tallies, derived.options, distortion(derived.tallies, mean_loss))
 
     def _batches(self, activity: Activity, pool: Pool) -> list[tuple[str, Ints]]:
         arm, size = arms_of(activity.users, self.settings), min(USERS_AT_ONCE, CELLS_AT_ONCE // (len(pool.options) + 1))

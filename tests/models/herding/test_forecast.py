@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from herdless.models.arrays import ranks
 from herdless.models.herding.backtest import backtest
 from herdless.models.herding.forecast import forecast, half_life
-from herdless.models.herding.histories import Histories, ranks, summarise
+from herdless.models.herding.histories import Histories, summarise
 from herdless.models.herding.model import KNOTS, CategoryModel
 from herdless.models.herding.registry import MODELS, default_model
 from herdless.models.herding.sampling import sample_size, sampled_forecast
