@@ -44,12 +44,15 @@ def find_alerts(
 ) -> tuple[list[Alert], Ints]:
     """The bursts in these items' logs, and the row of each one's item."""
     rows = np.flatnonzero(logs.counts)
-    rows = rows[is_timed(logs.times[logs.starts[rows]])]
+    rows = rows[is_timed(logs.latest[rows])]
     items, logs = items.take(rows), logs.take(rows)
     category, histories, times = leading(items.category), logs.histories(scale.levels), logs.times
     bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries.take(rows))
+    # Ratings from a file without times only seem close together. They still show what is usual for their item.
+    timed = is_timed(times[logs.starts[bursts.item] + bursts.first])
+    columns = (column[timed] for column in (bursts.item, bursts.first, bursts.stop, bursts.mean_without))
     alerts = []
-    for item, first, stop, without in zip(bursts.item, bursts.first, bursts.stop, bursts.mean_without, strict=True):
+    for item, first, stop, without in zip(*columns, strict=True):
         run = np.arange(first, stop) + logs.starts[item]
         histogram = np.bincount(histories.levels[run], minlength=scale.levels)
         start, end = iso_times(times[run[[0, -1]]])
@@ -68,4 +71,4 @@ def find_alerts(
                 version=now,
             )
         )
-    return alerts, rows[bursts.item]
+    return alerts, rows[bursts.item[timed]]
