@@ -1,4 +1,4 @@
-"""The bounded samples that a refit sees. They go by key, so a file and a stream of the same events agree."""
+"""The bounded samples that a refit sees. They go by key, so the order of events has no bearing on them."""
 
 import numpy as np
 
