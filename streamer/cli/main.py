@@ -1,5 +1,6 @@
 """The `herdless` command. Each module under `commands` is one command, and each package a group of them."""
 
+import difflib
 import importlib
 import os
 import pkgutil
@@ -28,6 +29,15 @@ class Package(click.Group):
         module = importlib.import_module(f"{self.package.__name__}.{cmd_name}")
         command: click.Command = Package(cmd_name, module) if hasattr(module, "__path__") else module.command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not args[0].startswith("-") and not ctx.resilient_parsing:
+            likely = difflib.get_close_matches(args[0], names) or names
+            ctx.fail(f"No such command {args[0]!r}. Try: {', '.join(likely)}.")
+        return super().resolve_command(ctx, args)
 
 
 def main() -> None:

@@ -50,6 +50,18 @@ def environment(*groups: Any) -> dict[str, str]:
     return {variable(name): _text(value) for name, value in values.items() if value is not None}
 
 
+def parsed_by(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    """An option's type that tells why a value is refused. Click drops the message of a ValueError."""
+
+    def convert(text: str) -> Any:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
+
+
 def _value(field: dataclasses.Field[Any], values: dict[str, Any]) -> Any:
     value = values.pop(field.name)
     return field.default if value is None else value
@@ -66,7 +78,7 @@ def _option(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
     base = next(iter(get_args(field.type)), field.type)
     kind: Any = base
     if about["parse"]:
-        kind = about["parse"]
+        kind = parsed_by(about["parse"])
     elif about["choices"]:
         kind = click.Choice(about["choices"], case_sensitive=False)
     elif base in (int, float):

@@ -15,6 +15,7 @@ from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.reader import TableReader
 
 LOOK_INTERVAL = 0.25
+SLOW_ROUND = 0.2
 BACKLOG_EVENTS, BACKLOG_BYTES = 50_000, 4 << 20
 
 
@@ -25,17 +26,26 @@ class Load:
     lag: int = 0
     """Input records yet to be read."""
     backlog: bool = False
+    pressed: bool = False
+    """Whether the last round took so long that scores are getting late."""
     last_record: float = 0
+    last_round: float = 0
 
     def observe(self, fetches: Mapping[TopicPartition, Fetch], inputs: list[str]) -> None:
+        now = time.monotonic()
+        self.pressed, self.last_round = now - self.last_round > SLOW_ROUND and self.last_record == self.last_round, now
         self.lag = sum(fetch.end - fetch.start for place, fetch in fetches.items() if place.topic in inputs)
         self.backlog = self.lag > BACKLOG_EVENTS or sum(fetch.size for fetch in fetches.values()) > BACKLOG_BYTES
         if any(fetch.records for fetch in fetches.values()):
-            self.last_record = time.monotonic()
+            self.last_record = now
+
+    def share(self, usual: float) -> float:
+        """The share of the time left to work that can wait, given its usual share while events arrive."""
+        return 1 if self.idle else usual / 5 if self.pressed else usual
 
     @property
     def idle(self) -> bool:
-        return time.monotonic() - self.last_record > 0.3
+        return self.last_round - self.last_record > 0.3
 
 
 class Context:

@@ -12,8 +12,8 @@ from herdless.streamer.service.item_refresh import Reason, refresh_items
 from herdless.streamer.service.shards import NO_KEYS, Held, together
 
 STEP_ITEMS = 2000
-LIVE_UPKEEP_ITEMS = 200
-BACKLOG_SHARE, UPKEEP_SHARE = 0.1, 0.15
+LIVE_UPKEEP_ITEMS = 100
+BACKLOG_SHARE, UPKEEP_SHARE = 0.1, 0.1
 
 
 class ItemPublisher:
@@ -37,7 +37,7 @@ class ItemPublisher:
 
         unswept = [shard for shard in shards if shard.table.state.swept != version]
         stale = [shard for shard in shards if self._merged.get(shard) != shard.table.state.changes]
-        if load.backlog or not (unswept or stale) or not self._upkeep.allows(1 if load.idle else UPKEEP_SHARE):
+        if load.backlog or not (unswept or stale) or not self._upkeep.allows(load.share(UPKEEP_SHARE)):
             return False
         size = STEP_ITEMS if load.idle else LIVE_UPKEEP_ITEMS
         with self._upkeep.spending():

@@ -24,8 +24,8 @@ from herdless.streamer.service.records import install_record_reader
 from herdless.streamer.service.rounds import Fetch, Round, Stage
 
 IDLE_WAIT = 0.25
-LINGER = 0.02
-"""Seconds for which a round goes on gathering after its first records."""
+LINGER, HOP_WAIT = 0.02, 0.006
+"""Seconds for which a round gathers after its first records, and for which it waits between agents."""
 ROUND_BYTES = 5 << 20
 ROUND_RECORDS = 36_000
 SLICE_RECORDS = 2000
@@ -72,8 +72,10 @@ class _Thread(driver.AIOKafkaConsumerThread):
         with suppress(asyncio.CancelledError):
             await super().on_thread_stop()
 
-    async def fetch(self, positions: dict[TopicPartition, int], wait: float) -> dict[TopicPartition, Fetch]:
-        """Runs in the consumer's thread."""
+    async def fetch(
+        self, positions: dict[TopicPartition, int], wait: float, linger: float
+    ) -> dict[TopicPartition, Fetch]:
+        """Wait so many seconds for a first record, then linger for more. Runs in the consumer's thread."""
         consumer = self._ensure_consumer()
         assignment = consumer._subscription.subscription.assignment
         states = {partition: assignment.state_value(partition) for partition in assignment.tps & positions.keys()}
@@ -97,7 +99,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             if not got:
                 break
             if not count:
-                deadline = time.monotonic() + LINGER
+                deadline = time.monotonic() + linger
             for partition, more in got.items():
                 records[partition] += more
                 count += len(more)
@@ -131,48 +133,78 @@ class _Consumer(driver.Consumer):
         """Faust would warn that it sees no acknowledgements."""
 
     async def _drain_messages(self, service: Any) -> None:
+        self._fetched: dict[TopicPartition, Fetch] = {}
         committed: dict[TopicPartition, int] = {}
         busy, commit_at = False, 0.0
         while not (self.should_stop or service.should_stop):
             if self.app.rebalancing:
                 await asyncio.sleep(0.02)
                 continue
-            positions = {place: offset for stage in self.host.stages for place, offset in stage.positions().items()}
             try:
                 with self.host.health.watching("Consumer"):
-                    if positions != committed and time.monotonic() > commit_at:
+                    if (positions := self._positions()) != committed and time.monotonic() > commit_at:
                         await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
                         committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
-                    busy = await self._round(positions, 0 if busy else IDLE_WAIT)
+                    busy = await self._round(busy)
                     continue
                 await asyncio.sleep(IDLE_WAIT)
             except HerdlessError as error:
                 return self.host.stop(error)
 
-    async def _round(self, positions: dict[TopicPartition, int], wait: float) -> bool:
-        rebalances = self.app.rebalancing_count
-        try:
-            fetches = await self._thread.call_thread(self._thread.fetch, positions, wait)
-        except OffsetOutOfRangeError as error:
-            raise _lost(*error.args[0].popitem()) from None
-        if not self.host.begin_round(fetches):
+    async def _round(self, busy: bool) -> bool:
+        """Give each agent its turn, and say whether any has more to do at once.
+
+        An agent's turn ends before the next fetch, which is the back pressure. That fetch brings what the agent has
+        just sent, so an event can pass all three within one round.
+        """
+        rebalances, waiting = self.app.rebalancing_count, any(fetch.records for fetch in self._fetched.values())
+        await self._fetch(0 if busy or waiting else IDLE_WAIT, 0 if waiting else LINGER)
+        if not self.host.begin_round(self._fetched):
             await asyncio.sleep(IDLE_WAIT)
             return False
-        assigned, rounds = sorted(map(TopicPartition._make, self.assignment())), []
+        busy = has_sent = False
+        light = sum(fetch.size for fetch in self._fetched.values()) < ROUND_BYTES / 4
         for stage in self.host.stages:
-            partitions = [place for place in assigned if place.topic in stage.topics]
+            if has_sent and light:
+                await self._fetch(HOP_WAIT, HOP_WAIT)
             if self.app.rebalancing_count != rebalances:
                 return False
+            partitions = sorted(TopicPartition(*place) for place in self.assignment() if place.topic in stage.topics)
             if not partitions:
                 self.host.release(stage)
                 continue
-            rounds.append(Round(partitions, {place: fetches[place] for place in partitions if place in fetches}))
-            await self.callback(_Delivery(rounds[-1], self.app.consumer_generation_id))
-        # One round at a time: this is the back pressure. A rebalance empties Faust's queues, and so ends the wait.
-        waiting = {round_.done for round_ in rounds}
-        while waiting and self.app.rebalancing_count == rebalances:
-            _, waiting = await asyncio.wait(waiting, timeout=IDLE_WAIT)
-        return not waiting and any(round_.done.result() for round_ in rounds)
+            turn = Round(
+                partitions, {place: self._fetched.pop(place) for place in partitions if place in self._fetched}
+            )
+            has_sent = any(fetch.records for fetch in turn.fetches.values())
+            await self.callback(_Delivery(turn, self.app.consumer_generation_id))
+            # A rebalance empties Faust's queues, and so ends the wait.
+            while not turn.done.done() and self.app.rebalancing_count == rebalances:
+                await asyncio.wait([turn.done], timeout=IDLE_WAIT)
+            busy |= turn.done.done() and turn.done.result()
+        return busy
+
+    def _positions(self) -> dict[TopicPartition, int]:
+        return {place: offset for stage in self.host.stages for place, offset in stage.positions().items()}
+
+    async def _fetch(self, wait: float, linger: float) -> None:
+        """Add to what has been fetched and not yet delivered, unless that is plenty."""
+        positions, assigned = self._positions(), self.assignment()
+        self._fetched = {
+            place: fetch
+            for place, fetch in self._fetched.items()
+            if place in assigned and fetch.start == positions.get(place)
+        }
+        if sum(fetch.size for fetch in self._fetched.values()) > ROUND_BYTES / 2:
+            return
+        positions |= {place: fetch.stop for place, fetch in self._fetched.items()}
+        try:
+            fetches = await self._thread.call_thread(self._thread.fetch, positions, wait, linger)
+        except OffsetOutOfRangeError as error:
+            raise _lost(*error.args[0].popitem()) from None
+        for place, fetch in fetches.items():
+            if self._fetched.setdefault(place, fetch) is not fetch:
+                self._fetched[place].extend(fetch)
 
 
 class _Delivery(Message):

@@ -47,7 +47,7 @@ class UserPublisher:
         hurry = HURRY in self.context.flags
         may_sweep = basis and not load.backlog and (hurry or time.monotonic() >= self._sweep_at)
         unswept = [shard for shard in shards if may_sweep and shard.table.state.swept != basis]
-        if not self._budget.allows(BACKLOG_SHARE if load.backlog else 1 if load.idle else LIVE_SHARE):
+        if not self._budget.allows(BACKLOG_SHARE if load.backlog else load.share(LIVE_SHARE)):
             return False
         size = max(1, min(IDLE_STEP if load.idle else LIVE_STEP, int(STEP_FACTS / self._facts_per_user)))
         with self._budget.spending():

@@ -21,7 +21,8 @@ class _Packer:
     """redis-py looks at each argument in Python first, which for our long commands costs more than Redis does."""
 
     def pack(self, command: str, *arguments: Any) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]
+        words: Any = (*command.split(), *arguments)
+        return [hiredis.pack_command(words)]
 
 
 def connect(settings: ConnectionSettings) -> Client:

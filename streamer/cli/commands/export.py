@@ -10,7 +10,10 @@ from herdless.streamer.settings.service import ConnectionSettings
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @with_settings(connection=ConnectionSettings)
 def command(folder: Path, connection: ConnectionSettings) -> None:
-    """Write the tables into FOLDER, as events that `send` and `rebuild --from` read back."""
+    """Write the tables into FOLDER, as files of events.
+
+    `rebuild --from FOLDER` reads it back, and `send --kind KIND` any one of its files.
+    """
     from herdless.streamer.cli.service import waiting
     from herdless.streamer.files.progress import working
     from herdless.streamer.service.export_folder import write_export

@@ -2,13 +2,15 @@ from pathlib import Path
 
 import click
 
-from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.options import parsed_by, with_settings
 from herdless.streamer.settings.scale import Scale
 from herdless.streamer.settings.service import ConnectionSettings
 
 
 @click.command()
-@click.option("--scale", type=Scale.parse, metavar="LOW:HIGH[:STEP]", envvar="HERDLESS_SCALE", help="The new scale.")
+@click.option(
+    "--scale", type=parsed_by(Scale.parse), metavar="LOW:HIGH[:STEP]", envvar="HERDLESS_SCALE", help="The new scale."
+)
 @click.option("--shards", type=click.IntRange(1, 1024), envvar="HERDLESS_SHARDS", help="The new number of shards.")
 @click.option(
     "--from",

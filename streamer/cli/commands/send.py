@@ -6,13 +6,19 @@ from herdless.streamer.cli.options import with_settings
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.service import INPUTS, ConnectionSettings
 
+RESCALING = "The scale is the service's: restart `herdless up`, or the workers, with that flag, and send again."
+
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--kind", type=click.Choice(INPUTS), default="ratings", show_default=True, help="What the rows are.")
 @with_settings(files=FileSettings, connection=ConnectionSettings)
 def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSettings) -> None:
-    """Send a file's events to the service. Sending them again changes nothing."""
+    """Send a file's events to the service. Sending them again changes nothing.
+
+    Ratings must be on the --scale that the service was started with. A file of titles and categories goes with them as
+    --catalog, or alone with --kind catalog.
+    """
     from herdless.streamer.cli.service import send_shown
     from herdless.streamer.files.reading import read_catalog, read_events
     from herdless.streamer.tables.reader import TableReader
@@ -20,6 +26,6 @@ def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSe
     scale = TableReader.connect(connection).scale
     # Both files are checked before either is sent.
     batches = [read_catalog(files.catalog, files)] if files.catalog else []
-    for events in *batches, read_events(file, kind, files, scale):
+    for events in *batches, read_events(file, kind, files, scale, RESCALING):
         send_shown(connection, events, scale)
     click.echo("`herdless status --wait` returns once their scores and recommendations are published.")

@@ -52,6 +52,14 @@ def test_a_bad_scale_is_a_usage_error(text):
     assert "Invalid value for '--scale'" in parsed("--scale", text)
 
 
+@pytest.mark.parametrize(
+    ("flag", "text", "reason"),
+    [("--scale", "1-5", "such as 1:5"), ("--scale", "0:100", "at most 21"), ("--topics", "reviews", "NAME=VALUE")],
+)
+def test_a_refused_value_comes_with_the_reason(flag, text, reason):
+    assert reason in parsed(flag, text)
+
+
 @pytest.mark.parametrize(("ratings", "scale"), [([0, 10, 7], "0:10"), ([0.5, 3.5], "0.5:5:0.5"), ([73.2], "None")])
 def test_the_scale_that_fits(ratings, scale):
     assert str(Scale().fitted_to(ratings)) == scale

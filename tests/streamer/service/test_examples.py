@@ -1,6 +1,7 @@
 """The examples that need a running service."""
 
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -34,3 +35,15 @@ def test_the_settings_file_in_the_operations_page_serves_file_commands_too(site)
     (site.folder / "herdless.toml").write_text(blocks("docs/operations.md", "toml")[0])
     (site.folder / "ratings.csv").write_text("user_id,item_id,rating\nann,kettle,4.5\n")
     assert "4.50" in site.run("score", "ratings.csv", "--config", "herdless.toml").stdout
+
+
+def test_send_says_where_the_scale_is_set_and_that_remedy_works(site):
+    (site.folder / "ratings.csv").write_text("user_id,item_id,rating\nann,kettle,4.5\n")
+    worker = site.start_worker("--shards", 1)
+    refusal = site.run("send", "ratings.csv", status=2).stderr
+    assert "--scale 1:5:0.5 fits" in refusal and "restart `herdless up`" in refusal
+    worker.end(signal.SIGINT)
+    site.start_worker("--scale", "1:5:0.5")
+    site.run("send", "ratings.csv")
+    site.settle()
+    assert site.latest("scores")["kettle"]["raw_mean"] == 4.5
