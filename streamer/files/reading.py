@@ -25,9 +25,9 @@ Source = Any
 """A path, or a polars or pandas frame."""
 
 
-def read_events(path: Source, kind: str, files: FileSettings, scale: Scale) -> Events:
+def read_events(path: Source, kind: str, files: FileSettings, scale: Scale, rescaling: str = "") -> Events:
     """The accepted events of the file that `files.columns` describes. Refused rows are reported on stderr."""
-    return _read(path, Layout.parse(kind, files.columns, "--columns"), files, scale)
+    return _read(path, Layout.parse(kind, files.columns, "--columns"), files, scale, rescaling)
 
 
 def read_catalog(path: Source, files: FileSettings) -> Events:
@@ -59,13 +59,13 @@ def read_site(
     return Site(scoring, ratings, chosen, catalog)
 
 
-def _read(source: Source | None, layout: Layout, files: FileSettings, scale: Scale) -> Events:
+def _read(source: Source | None, layout: Layout, files: FileSettings, scale: Scale, rescaling: str = "") -> Events:
     name = _name(source, layout.kind)
     try:
         with _open(source, layout, files) as table:
             cells = gather(table)
         refusals = Refusals(name, table.unit, cells.lines)
-        events = Rules(cells, refusals, scale, files.dates or table.dates, table.untyped).events(layout.kind)
+        events = Rules(cells, refusals, scale, files.dates or table.dates, table.untyped, rescaling).events(layout.kind)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if layout.kind in ("ratings", "choices") and table.unused and events and not cells.times["time"].count():

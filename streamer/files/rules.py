@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class Rules:
     scale: Scale
     dates: str | None
     untyped: bool
+    rescaling: str = ""
+    """How to change the scale, where the command has no --scale of its own."""
 
     def events(self, kind: str) -> Events:
         """The accepted rows. The others are reported."""
@@ -53,9 +55,7 @@ class Rules:
         self.refusals.report()
         if not self.refusals.refused.any():
             return events
-        kept = events.take(np.flatnonzero(~self.refusals.refused))
-        columns: list[Any] = [column.trimmed() if isinstance(column, Texts) else column for column in kept.columns()]
-        return type(kept)(*columns)
+        return events.take(np.flatnonzero(~self.refusals.refused)).trimmed()
 
     def _ratings(self) -> Ratings:
         user, item, level = self._id("user_id"), self._id("item_id"), self._levels()
@@ -137,7 +137,8 @@ class Rules:
         for among in (seen, seen & (counts > RARE * len(rows))):
             if (fitted := self.scale.fitted_to(ratings[among].tolist())) not in (None, self.scale):
                 flag = f"--scale{'=' if str(fitted).startswith('-') else ' '}{fitted}"
-                self.refusals.remedies.append(f"Ratings are never rounded. If the scale is wrong, {flag} fits.")
+                remedy = f"Ratings are never rounded. If the scale is wrong, {flag} fits."
+                self.refusals.remedies.append(f"{remedy}\n{self.rescaling}".strip())
                 return
         self.refusals.remedies.append(
             f"The ratings run from {ratings[seen].min():g} to {ratings[seen].max():g} and fit no usual --scale."
