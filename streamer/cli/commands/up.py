@@ -10,7 +10,7 @@ from herdless.streamer.errors import InputError
 from herdless.streamer.settings.http import HttpSettings
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
-from herdless.streamer.settings.service import WorkerSettings
+from herdless.streamer.settings.service import ConnectionSettings, WorkerSettings
 from herdless.streamer.settings.stack import DownloadSettings, NamingSettings, StackSettings
 
 
@@ -57,6 +57,13 @@ def command(
             variables = environment(connection, worker, scoring, recommending, http)
             places += f", dashboard {stack.start_worker(variables, http)}"
         click.echo(f"herdless is ready: {places}")
+        usual = ConnectionSettings()
+        if flags := [
+            f"--{name} {value}"
+            for name in ("kafka", "redis", "prefix")
+            if (value := getattr(connection, name)) != getattr(usual, name)
+        ]:
+            click.echo(f"Give send, status and watch: {' '.join(flags)}")
         click.echo(f"Ratings go to {connection.topic('ratings')}. Data is kept in {servers.data_dir}. Ctrl-C stops.")
         while True:
             stack.check()

@@ -52,6 +52,9 @@ def test_up_scores_ratings_and_keeps_them_across_a_restart(up, ports, tmp_path):
     with up(*flags, HERDLESS_KAFKA_TLS="true", HERDLESS_REDIS_PASSWORD="of-another-deployment") as first:
         first.wait_for("herdless is ready")
         assert first.output.startswith("herdless is ready")
+        first.wait_for(
+            f"--kafka 127.0.0.1:{ports['--kafka-port']} --redis redis://127.0.0.1:{ports['--redis-port']} --prefix shop"
+        )
         assert (
             build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{ports['--http-port']}/health/ready").status == 200
         )
