@@ -10,6 +10,7 @@ from herdless.streamer.engine.recommending.records import Recommendations
 from herdless.streamer.engine.site import Site
 from herdless.streamer.events.texts import keys_of
 from herdless.streamer.files.terminal import Signed, print_table, printable
+from herdless.streamer.pages.ranking import correction_stands, least_ratings, ranked
 
 BEST = 10
 MOVED = 5
@@ -25,11 +26,13 @@ def print_scores(site: Site) -> None:
         print("No item has a score, as every rating was withdrawn.")
         return
     _print_items("Best scores", items, rated[np.argsort(-items.score[rated], kind="stable")[:BEST]])
-    for title, sign in (("Most overrated through herding", -1), ("Most underrated through herding", 1)):
-        moved = rated[sign * items.herding_adjustment[rated] >= NOTICEABLE]
-        if len(moved):
-            order = np.argsort(-sign * items.herding_adjustment[moved], kind="stable")
-            _print_items(title, items, moved[order[:MOVED]])
+    least = least_ratings(items)
+    telling = (items.count >= least) & correction_stands(items) & (np.abs(items.herding_adjustment) >= NOTICEABLE)
+    for by in ("overrated", "underrated"):
+        if len(moved := ranked(items, by, MOVED, telling)):
+            _print_items(f"Most {by} through herding", items, moved)
+    if least > 1 and telling.any():
+        print(f"The lists on herding keep to items with {least} ratings or more.")
     print(f"{_count(int(items.count.sum()), 'rating')} of {_count(len(rated), 'item')}. {_findings(site)}")
     print(f"For every item, {ALL_ROWS.format('scores')}.")
 

@@ -22,6 +22,9 @@ MERITS: dict[Order, Callable[[Directory], NDArray[Any]]] = {
 }
 """What each list puts highest first. NaN keeps an item off it."""
 
+THRESHOLDS = (20, 5)
+ENOUGH_ITEMS = 100
+
 
 class Entry(msgspec.Struct, gc=False):
     """An item in a list. `category` has all its names, joined by |."""
@@ -45,6 +48,16 @@ def ranked(items: Directory, by: Order, count: int, among: Bools | bool = True) 
     if len(rows) > count:
         rows = rows[merit[rows] >= np.partition(merit[rows], -count)[-count]]
     return rows[np.lexsort((items.keys[rows], -items.count[rows], -merit[rows]))[:count]]
+
+
+def least_ratings(items: Directory) -> int:
+    """Items with few ratings all tell the same story, so a summary asks for a count that enough items have."""
+    return next((count for count in THRESHOLDS if np.count_nonzero(items.count >= count) >= ENOUGH_ITEMS), 1)
+
+
+def correction_stands(items: Directory) -> Bools:
+    """A summary calls no item overrated or underrated if the allowance for luck undoes most of its correction."""
+    return (items.score - items.raw_mean) * items.herding_adjustment >= items.herding_adjustment**2 / 2
 
 
 def entries(items: Directory) -> list[Entry]:

@@ -13,12 +13,10 @@ from herdless.streamer.engine.site import VERSION, Site
 from herdless.streamer.pages import assets
 from herdless.streamer.pages.examples import gap_shares, same_mean, same_score
 from herdless.streamer.pages.history import history_of
-from herdless.streamer.pages.ranking import Order, entries, ranked
+from herdless.streamer.pages.ranking import Order, correction_stands, entries, least_ratings, ranked
 
 LISTED = 10
 CATEGORIES = 24
-THRESHOLDS = (20, 5)
-"""Items with few ratings all tell the same story, so lists ask for the first of these counts that enough items have."""
 PROMOTION, AHEAD = 50, 200
 """The what-if of Figure 8: so many top ratings, and then so many real ones."""
 
@@ -39,7 +37,7 @@ def render(site: Site, name: str) -> bytes:
 def findings(site: Site, name: str) -> dict[str, Any]:
     """All that the page shows."""
     items, scale, names = site.directory, site.scoring.scale, site.category_names
-    least = next((count for count in THRESHOLDS if np.count_nonzero(items.count >= count) >= 10 * LISTED), 1)
+    least = least_ratings(items)
     lists = _lists(items, least)
     pairs = {"same_score": same_score(items, site.item_category), "same_mean": same_mean(items, site.item_category)}
     ratings = np.bincount(site.item_category, items.count, len(names))
@@ -68,9 +66,8 @@ def findings(site: Site, name: str) -> dict[str, Any]:
 
 
 def _lists(items: Directory, least: int) -> dict[str, Ints]:
-    """An item is not called overrated or underrated if the allowance for luck undoes most of its correction."""
     enough = items.count >= least
-    stands = enough & ((items.score - items.raw_mean) * items.herding_adjustment >= items.herding_adjustment**2 / 2)
+    stands = enough & correction_stands(items)
     among: dict[Order, Bools] = {"overrated": stands, "underrated": stands, "flattered": enough, "score": enough}
     return {by: ranked(items, by, LISTED, allowed) for by, allowed in among.items()}
 

@@ -72,7 +72,8 @@ def command(
     if out:
         write_records(records, out)
         return
-    _print(records, ahead, bool(inject))
+    titles = site.directory.title[rows].tolist() if files.catalog else [""] * len(rows)
+    _print(records, titles, ahead, bool(inject))
     if not items and len(rated) > SHOWN:
         click.echo(f"These are the {SHOWN} most rated of {len(rated):,} items. Use --out for all, or --item for one.")
 
@@ -100,14 +101,23 @@ def _algorithm_3(epsilon: float, delta: float, ratings: int) -> "Method":
     return partial(sampled_forecast, paths=paths)
 
 
-def _print(records: Iterable["ItemForecast"], ahead: int, injected: bool) -> None:
+def _print(records: Iterable["ItemForecast"], titles: list[str], ahead: int, injected: bool) -> None:
     from herdless.streamer.files.terminal import print_table
 
-    headings = ["item", "ratings", "mean now", "next mean", "mean after", "low", "high"]
+    headings = ["Item", *["Title"] * any(titles), "Ratings", "Mean now", "Next mean", "Mean after", "Low", "High"]
     rows = [
-        [r.item_id, r.count, r.raw_mean, r.next_mean, r.mean_after, r.mean_after_low, r.mean_after_high]
+        [
+            r.item_id,
+            *[name] * any(titles),
+            r.count,
+            r.raw_mean,
+            r.next_mean,
+            r.mean_after,
+            r.mean_after_low,
+            r.mean_after_high,
+        ]
         + ([r.without.mean_after, "never" if r.half_life is None else r.half_life] if r.without else [])
-        for r in records
+        for r, name in zip(records, titles, strict=True)
     ]
     title = f"The next {ahead:,} ratings" + (" after the injected ones" if injected else "") + ", with a 90% interval"
-    print_table(headings + ["without them", "half-life"] * injected, rows, title)
+    print_table(headings + ["Without them", "Half-life"] * injected, rows, title)

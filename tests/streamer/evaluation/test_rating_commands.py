@@ -88,7 +88,7 @@ def test_monte_carlo_gives_the_same_forecast(ratings, tmp_path):
 
 def test_the_table_shows_the_most_rated_items(ratings):
     shown = run(forecast, ratings, *HALF_STARS, "--inject", "50x5")
-    assert "half-life" in shown
+    assert "Half-life" in shown
     assert "20 most rated of 25" in shown
 
 

@@ -10,6 +10,11 @@ from contextlib import suppress
 
 import pytest
 
+from herdless.streamer.files.reading import read_site
+from herdless.streamer.pages.report import findings
+from herdless.streamer.settings.files import FileSettings
+from herdless.streamer.settings.scoring import ScoringSettings
+
 COMMAND = [sys.executable, "-m", "herdless.streamer.cli.main"]
 RATINGS = "user_id,item_id,rating\nann,007,1\nbob,007,4\nann,b7,2\nann,007,5\ncat,c1,3\n"
 CATALOG = "code,label,shelf\n007,[red]Spy\x1b[0m,Films\nb7,=Bee,Books\nc1,Cats,Books\n"
@@ -62,6 +67,8 @@ def test_score_prints_a_table_best_first():
         (["score", "/dev/null", "--out", "new.jsonl"], "has no rows"),
         (["recommend", "ratings.csv", "--choices", "orders.csv"], "--choices-columns user_id,item_id"),
         (["recommend"], "--choices"),
+        (["scores", "ratings.csv"], "Try: score."),
+        (["evaluate", "ratings.csv"], "scores"),
     ],
 )
 def test_a_mistake_exits_2_and_writes_nothing(folder, arguments, message):
@@ -75,6 +82,22 @@ def test_recommend_works_from_choices_alone():
     lists = {record["user_id"]: record for record in map(json.loads, done.stdout.splitlines())}
     assert lists.keys() == {"ann", "bob"}
     assert [item["item_id"] for item in lists["ann"]["items"]] == ["b7"]
+
+
+def test_forecast_prints_titles():
+    lines = run("forecast", "ratings.csv", *WITH_CATALOG, "--item", "c1").stdout.splitlines()
+    assert lines[2].split()[:4] == ["c1", "Cats", "1", "3.00"]
+
+
+def test_score_calls_the_same_items_overrated_as_the_report(folder):
+    run("simulate", "ratings", "--out", "herded.csv", "--items", "600", "--strength", "0.7")
+    found = findings(read_site(folder / "herded.csv", FileSettings(), ScoringSettings()), "herded.csv")
+    printed = run("score", "herded.csv").stdout
+    for by in ("overrated", "underrated"):
+        rows = printed.partition(f"Most {by} through herding")[2].splitlines()[2:7]
+        assert [row.split()[0] for row in rows] == [
+            found["details"][at]["item"]["item_id"] for at in found["lists"][by][:5]
+        ]
 
 
 def test_recommend_prints_titles():
