@@ -81,7 +81,6 @@ class Erasures(Columns):
 
 
 Events = Ratings | Choices | Catalog | Erasures
-KINDS: dict[str, type[Events]] = {"ratings": Ratings, "choices": Choices, "catalog": Catalog, "erasures": Erasures}
 
 
 def kind_of(events: Events) -> str:

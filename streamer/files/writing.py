@@ -17,9 +17,6 @@ import polars as pl
 
 from herdless.streamer.errors import HerdlessError, InputError
 from herdless.streamer.files.progress import counted
-from herdless.streamer.files.terminal import print_table
-
-__all__ = ["check_destination", "print_table", "protect", "replacing", "slices", "write_records"]
 
 SLICE = 5000
 STDOUT = ("-", "/dev/stdout")

@@ -1,5 +1,6 @@
 """The tables as events: sending them to an empty deployment gives the same facts."""
 
+import time
 from collections.abc import Iterator
 from typing import cast
 
@@ -13,6 +14,8 @@ from herdless.streamer.errors import HerdlessError
 from herdless.streamer.events.batches import UNSTATED, Catalog, Choices, Erasures, Events, Ratings
 from herdless.streamer.events.texts import Texts
 from herdless.streamer.tables.reader import TableReader
+
+PATIENCE = 30.0
 
 
 def export_events(tables: TableReader) -> Iterator[Events]:
@@ -39,13 +42,23 @@ def _user_events(users: Users, tables: TableReader) -> Iterator[Events]:
 
     facts, item = users.facts, cast(Keys, users.facts.item)
     keys, place = np.unique(item, return_inverse=True)
-    about = tables.descriptions(keys)
-    if len(about) < len(keys):
-        raise HerdlessError("some items' names have not reached the tables yet; run `herdless status --wait` first")
-    time, code, choice = time_of(facts.stamp), code_of(facts.stamp), is_choice(facts.stamp)
-    common = Texts(facts.owner, users.names), about.name[place], about.named[place], time
+    about = _described(tables, keys)
+    when, code, choice = time_of(facts.stamp), code_of(facts.stamp), is_choice(facts.stamp)
+    common = Texts(facts.owner, users.names), about.name[place], about.named[place], when
     yield Ratings(*common, code).take(np.flatnonzero(~choice))
 
-    named = (choice & (facts.identity != unnamed_identity(item, time))).tolist()
+    named = (choice & (facts.identity != unnamed_identity(item, when))).tolist()
     ids = [f"{EXPORTED_ID}{key:016x}" if has else "" for key, has in zip(facts.identity.tolist(), named, strict=True)]
     yield Choices(*common, Texts.of(ids), code == ECHOED_CHOICE).take(np.flatnonzero(choice))
+
+
+def _described(tables: TableReader, keys: Keys) -> Descriptions:
+    """Under live traffic, a new item's name can reach its shard a moment after the event has reached its user."""
+    deadline = time.monotonic() + PATIENCE
+    while len(about := tables.descriptions(keys)) < len(keys):
+        if time.monotonic() > deadline:
+            raise HerdlessError(
+                "some items' names have not reached the tables; start a worker, and export to a new folder"
+            )
+        time.sleep(0.2)
+    return about

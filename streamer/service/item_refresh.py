@@ -76,7 +76,7 @@ async def refresh_items(context: Context, shard: Held, keys: Keys, reason: Reaso
         about = unpack_rows(Descriptions, about_blobs)
         directory, scored = score_items(about, heads.histogram, summaries, latest, models, scale)
         moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))
-        due = np.flatnonzero(moved | relisted | news)
+        due = np.flatnonzero(moved | relisted | news | (latest != heads.latest))
         after.put("directory", fields_of(keys[due]), pack_rows(directory.take(due)))
         table.state.relistings += bool(relisted.any())
         table.state.changes += len(due) * news

@@ -16,7 +16,11 @@ def gaps(topics: Topics, old: TableReader | None, covered: Offsets) -> list[str]
     ids = topics.ids(topics.inputs)
     first_seen = old.control.topic_ids(ids) if old else ids
     deleted = [topic for topic in topics.inputs if topic in first_seen and first_seen[topic] != ids.get(topic)]
-    return [f"{topic} has been deleted since it was first read" for topic in deleted if not covered] + [
+    unknown = [f"{topic} has been deleted since it was first read" for topic in deleted]
+    # Compaction leaves a topic's first offset as it was, and keeps only one event for each of the producer's keys.
+    histories = {topics.connection.topic("ratings"), topics.connection.topic("choices")} & ids.keys()
+    unknown += [f"{topic} is compacted" for topic in topics.compacted(histories)]
+    return ([] if covered else unknown) + [
         f"{topic}, partition {partition}, no longer holds offsets {covered.get((topic, partition), 0)} to {start - 1}"
         for (topic, partition), start in sorted(topics.starts(topics.inputs).items())
         if start > covered.get((topic, partition), 0)

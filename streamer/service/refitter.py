@@ -32,6 +32,8 @@ REST = 5
 """Between refits that nobody asked for lies at least this many times the length of the last."""
 CALM = 1.5
 """Seconds without a backlog before such a refit: one in the middle of a backfill would be wasted."""
+MAX_DELAY = 20
+"""The most intervals for which a refit waits on the rescoring that the last one began."""
 BACKLOG_ITEMS = 5000
 MAX_ATTEMPTS = 3
 
@@ -39,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 def main(parent: Parent) -> None:
-    os.nice(5)
+    os.nice(10)
     refitter, health = Refitter(parent.settings), Health()
     while True:
         with health.watching("Refit"):
@@ -73,7 +75,11 @@ class Refitter:
         states, rested = tables.states(), tables.control.clock() - fit.ended
         if states.changes == fit.changes and fit.settings in ("", self._fingerprint):
             return False
-        if fit.version and rested >= max(self.settings.worker.refit_interval, REST * fit.seconds):
+        interval = max(self.settings.worker.refit_interval, REST * fit.seconds)
+        # Idle users are refreshed only once every item has been rescored, so refits must not outrun that.
+        if any(state.swept != fit.version for state in states.items) and rested < MAX_DELAY * interval:
+            return False
+        if fit.version and rested >= interval:
             return True
         if fit.failure:
             return rested >= self.settings.worker.refit_interval
@@ -95,7 +101,9 @@ class Refitter:
         fits.commit(replace(fit, attempts=fit.attempts + 1))
         try:
             if fit.attempts >= MAX_ATTEMPTS:
-                raise ChildProcessError(f"the refit process died {fit.attempts} times in a row; is it out of memory?")
+                raise ChildProcessError(
+                    f"{fit.attempts} refits in a row were cut short; is their process out of memory?"
+                )
             held = fits.scores() or ModelSet.default(self.settings.scoring)
             models, crowd = fit_models(tables, held, self.settings.scoring, self.settings.recommending, version)
             fit = replace(fit, version=version, changes=states.changes, events=states.events, failure=None)

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
-from herdless.streamer.events.batches import Events, kind_of
+from herdless.streamer.events.batches import WITHDRAWN, Catalog, Events, Ratings, kind_of
 from herdless.streamer.events.encoding import encode
+from herdless.streamer.events.times import is_timed, now
 from herdless.streamer.service import clients
 from herdless.streamer.settings.scale import Scale
 from herdless.streamer.settings.service import ConnectionSettings
 
 SLICE = 10_000
-STARS = Scale()
 
 
 def send_events(
     connection: ConnectionSettings,
     events: Events,
-    scale: Scale = STARS,
+    scale: Scale,
     advance: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Return once Kafka has every event. `advance` hears how many each slice had."""
@@ -30,3 +32,14 @@ def send_events(
             for future in sent:
                 future.get()
             advance(len(values))
+
+
+def dated_by_file(events: Events, file: Path) -> Events:
+    """Give a catalogue or a list of withdrawals that has no times the time at which its file was last changed.
+
+    Such a file amends what the service holds, and with the stamps of 1970 it would lose to all of that.
+    """
+    amends = isinstance(events, Catalog) or (isinstance(events, Ratings) and (events.level == WITHDRAWN).all())
+    if not amends or is_timed(events.time).any():
+        return events
+    return replace(events, time=events.time + min(file.stat().st_mtime_ns // 1000, now()))

@@ -1,7 +1,7 @@
 """Finding or creating the deployment that a worker is to serve."""
 
 from herdless.streamer.errors import HerdlessError
-from herdless.streamer.service.rebuilding import start_generation
+from herdless.streamer.service.rebuilding import gaps, start_generation
 from herdless.streamer.service.topics import Topics
 from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.connection import connect
@@ -22,16 +22,22 @@ def open_tables(settings: Settings, topics: Topics) -> TableReader:
             )
         Deployment.new(prefix, scale, shards).store(client, replace=False)
     tables = TableReader(client, Deployment.require(client, prefix))
-    probation = tables.control.probation()
-    if scale != tables.scale and (probation.failed or not probation.seen):
-        # No ratings yet, or they have shown the scale to be wrong: nothing is lost by starting afresh.
-        tables = start_generation(client, topics, Deployment.new(prefix, scale, shards, rebuilt=probation.seen > 0))
+    if scale != tables.scale and _scale_is_open(tables, topics):
+        rebuilt = tables.deployment.rebuilt or tables.states().changes > 0
+        tables = start_generation(client, topics, Deployment.new(prefix, scale, shards, rebuilt=rebuilt))
     tables.deployment.check(scale, shards)
     topics.create_public(tables.deployment.shards)
     if not any(state.offset for state in tables.states().users + tables.states().items):
         topics.create_internal(tables.deployment)
     check_topics(tables, topics)
     return tables
+
+
+def _scale_is_open(tables: TableReader, topics: Topics) -> bool:
+    """Whether neither ratings nor an operator have confirmed the scale, and reading the inputs again loses nothing."""
+    probation = tables.control.probation()
+    unconfirmed = probation.failed or not (probation.seen or tables.deployment.rebuilt)
+    return unconfirmed and not (tables.states().changes and gaps(topics, tables, {}))
 
 
 def check_topics(tables: TableReader, topics: Topics) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from kafka import OffsetSpec, TopicPartition
+from kafka.admin import ConfigResource
 from kafka.errors import TopicAlreadyExistsError, for_code
 from kafka.protocol.consumer import IsolationLevel
 
@@ -66,6 +67,12 @@ class Topics:
     def ids(self, topics: Iterable[str]) -> dict[str, str]:
         """Of those that exist. A topic that is deleted and made again has another."""
         return {topic["name"]: str(topic.get("topic_id")) for topic in self._describe(topics)}
+
+    def compacted(self, topics: Iterable[str]) -> list[str]:
+        wanted = [ConfigResource("topic", topic, ["cleanup.policy"]) for topic in topics]
+        with clients.explained(self.connection):
+            configs = self._admin.describe_configs(wanted, config_filter="all")["topic"] if wanted else {}
+        return sorted(topic for topic, config in configs.items() if "compact" in config["cleanup.policy"]["value"])
 
     def starts(self, topics: Iterable[str]) -> Offsets:
         return self._offsets(topics, OffsetSpec.EARLIEST)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from herdless.models.arrays import Ints, Keys
-from herdless.models.herding.histories import catch_up
+from herdless.models.herding.histories import Summaries, catch_up
 from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.alerts import Alert
 from herdless.streamer.engine.descriptions import Descriptions
@@ -103,21 +104,26 @@ class TableReader:
         parts = [items.read_logs(shard, keys[rows]).take(np.arange(len(rows)), first) for shard, rows in groups]
         return Logs.concatenate(parts).take(np.argsort(np.concatenate([rows for _, rows in groups])))
 
+    def summaries(self, keys: Keys) -> tuple[items.Heads, Summaries]:
+        """These items' heads, and their summaries brought up to the same counts."""
+        heads = items.Heads.unpack(self._read("items", "heads", keys), self.scale.levels)
+        stored = items.unpack_summaries(self._read("items", "summaries", keys), self.scale.levels)
+        return heads, catch_up(stored, heads.histogram)
+
     def scores(self, keys: Keys, models: ModelSet, version: int) -> list[Score]:
         """The scores of the rated ones among these sorted keys, as of now."""
-        about, levels = self.descriptions(keys), self.scale.levels
-        heads = items.Heads.unpack(self._read("items", "heads", about.keys), levels)
-        summaries = items.unpack_summaries(self._read("items", "summaries", about.keys), levels)
-        scored = score_items(
-            about, heads.histogram, catch_up(summaries, heads.histogram), heads.latest, models, self.scale
-        )
+        about = self.descriptions(keys)
+        heads, summaries = self.summaries(about.keys)
+        scored = score_items(about, heads.histogram, summaries, heads.latest, models, self.scale)
         return score_records(*scored, np.flatnonzero(heads.counts), version)
 
-    def alerts(self) -> Iterator[Alert]:
-        for shard in self.shards["items"]:
-            for _, blobs in shard.scan("alerts", PAGE):
-                for blob in blobs:
-                    yield from filter(None, alerts.unpack(blob).values())
+    def alerts(self, keys: Keys | None = None) -> Iterator[Alert]:
+        """Of these items, or of all."""
+        pages = (
+            [self._read("items", "alerts", keys)] if keys is not None else (p for _, p in self._scan("items", "alerts"))
+        )
+        for blob in chain.from_iterable(pages):
+            yield from filter(None, alerts.unpack(blob).values())
 
     def scan_directory(self) -> Iterator[Directory]:
         """Pages of all items, each in order of key."""

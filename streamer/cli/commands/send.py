@@ -21,11 +21,12 @@ def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSe
     """
     from herdless.streamer.cli.service import send_shown
     from herdless.streamer.files.reading import read_catalog, read_events
+    from herdless.streamer.service.sending import dated_by_file
     from herdless.streamer.tables.reader import TableReader
 
     scale = TableReader.connect(connection).scale
     # Both files are checked before either is sent.
-    batches = [read_catalog(files.catalog, files)] if files.catalog else []
-    for events in *batches, read_events(file, kind, files, scale, RESCALING):
+    batches = [dated_by_file(read_catalog(files.catalog, files), files.catalog)] if files.catalog else []
+    for events in *batches, dated_by_file(read_events(file, kind, files, scale, RESCALING), file):
         send_shown(connection, events, scale)
     click.echo("`herdless status --wait` returns once their scores and recommendations are published.")

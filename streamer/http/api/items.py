@@ -5,11 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from herdless.models.arrays import Keys
-from herdless.models.herding.histories import Summaries, catch_up
+from herdless.models.herding.histories import Summaries
 from herdless.streamer.engine.descriptions import leading
 from herdless.streamer.engine.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
-from herdless.streamer.engine.ordering import split
 from herdless.streamer.engine.scoring import Score
 from herdless.streamer.events.texts import keys_of
 from herdless.streamer.events.times import now
@@ -17,9 +15,7 @@ from herdless.streamer.http.api.route import OneQuery, Sources, route
 from herdless.streamer.http.errors import RequestError
 from herdless.streamer.http.session import Session
 from herdless.streamer.pages.history import History, history_of, outline_of
-from herdless.streamer.tables.items import Heads, unpack_summaries
 from herdless.streamer.tables.reader import TableReader
-from herdless.streamer.tables.shard import Shard
 
 LONGEST_LOG = 50_000
 """Ratings. Redis does nothing else while it hands over a log, so a longer one is never asked for."""
@@ -69,18 +65,11 @@ async def history(sources: Sources, query: OneQuery) -> History:
     return await sources.backend.slow(answer)
 
 
-def shard_of(tables: TableReader, key: Keys) -> Shard:
-    [(index, _)] = split(key, tables.deployment.shards)
-    return tables.shards["items"][index]
-
-
 def _summary(tables: TableReader, item_id: str) -> Summaries:
-    key, levels = keys_of([item_id]), tables.scale.levels
-    heads, summaries = shard_of(tables, key).read(key, "heads", "summaries")
-    histogram = Heads.unpack(heads, levels).histogram
-    if not histogram.any():
+    heads, summary = tables.summaries(keys_of([item_id]))
+    if not heads.histogram.any():
         raise _unrated(item_id)
-    return catch_up(unpack_summaries(summaries, levels), histogram)
+    return summary
 
 
 def _unrated(item_id: str) -> RequestError:

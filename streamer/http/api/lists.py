@@ -11,12 +11,10 @@ from msgspec import Meta
 from herdless.models.arrays import Keys
 from herdless.streamer.engine.alerts import Alert
 from herdless.streamer.events.texts import keys_of
-from herdless.streamer.http.api.items import shard_of
 from herdless.streamer.http.api.route import Id, Name, Query, Sources, route
 from herdless.streamer.http.scans import LONGEST_LIST, Filter
 from herdless.streamer.http.session import Session
 from herdless.streamer.pages.ranking import Entry, Order, entries, ranked
-from herdless.streamer.tables.alerts import unpack
 
 ORDERS = (
     "`score`, `lower_bound` (`score_low`), `overrated` or `underrated` (`herding_adjustment`), "
@@ -75,11 +73,7 @@ async def alerts(sources: Sources, query: AlertsQuery) -> Alerts:
     """Bursts of ratings that an item's history makes very unlikely."""
 
     def answer(session: Session) -> Alerts:
-        found = session.tables.alerts()
-        if query.item_id:
-            key = keys_of([query.item_id])
-            [[stored]] = shard_of(session.tables, key).read(key, "alerts")
-            found = filter(None, unpack(stored).values())
+        found = session.tables.alerts(keys_of([query.item_id]) if query.item_id else None)
         return Alerts(heapq.nlargest(query.count, found, key=attrgetter("end", "key")))
 
     return await sources.backend.slow(answer)

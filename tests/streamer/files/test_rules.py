@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from xxhash import xxh3_64_intdigest
 
 from herdless.streamer.errors import InputError
-from herdless.streamer.events.batches import KINDS, UNSTATED
+from herdless.streamer.events.batches import UNSTATED, kind_of
 from herdless.streamer.events.decoding import Decoder
 from herdless.streamer.events.times import iso_times, now
 from herdless.streamer.settings.scale import Scale
+from herdless.streamer.settings.service import INPUTS
 from tests.streamer.files.samples import HALVES, micros, padded, read, rows
 
 
@@ -134,9 +135,9 @@ def test_erasures_go_by_id_or_hash_and_default_to_now(tmp_path):
         read(tmp_path, "user_hash\nff\n", "erasures")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", INPUTS)
 @pytest.mark.parametrize("content", ["", "\n", "[]", "user_id,item_id,rating\n"])
 def test_a_file_without_rows_gives_no_events(tmp_path, kind, content):
     events = read(tmp_path, content, kind)
-    assert isinstance(events, KINDS[kind])
+    assert kind_of(events) == kind
     assert len(events) == 0

@@ -7,7 +7,8 @@ import pytest
 
 from herdless.streamer.errors import InputError
 from herdless.streamer.files import writing
-from herdless.streamer.files.writing import print_table, write_records
+from herdless.streamer.files.terminal import print_table
+from herdless.streamer.files.writing import write_records
 from tests.streamer.files.samples import CSV, read
 
 

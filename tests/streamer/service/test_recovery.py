@@ -1,6 +1,7 @@
 """Export and rebuild."""
 
 import random
+import signal
 from contextlib import closing
 
 from kafka import TopicPartition
@@ -77,3 +78,24 @@ def test_a_rebuild_needs_an_export_once_the_inputs_have_expired(site):
     site.settle()
     reference = Reference(events["ratings"] + later, events["choices"], events["catalog"], events["erasures"])
     assert {item: score["histogram"] for item, score in site.latest("scores").items()} == reference.histograms()
+
+
+def test_another_scale_never_undoes_a_rebuild_or_drops_what_kafka_has_lost(site):
+    worker = site.start_worker("--shards", 1)
+    site.produce("choices", [{"user_id": "u", "item_id": "i"}])
+    site.settle()
+    worker.end(signal.SIGTERM)
+    with Topics(site.connection) as topics, closing(clients.admin(site.connection)) as admin:
+        admin.delete_records({TopicPartition(*place): end for place, end in topics.ends(topics.inputs).items()})
+    assert site.start_worker("--scale", "0:10", wait=False).process.wait(120) == 2
+
+    site.run("rebuild", "--scale", "0:10", "--accept-loss")
+    assert site.start_worker(wait=False).process.wait(120) == 2
+    assert str(site.tables().scale) == "0:10"
+
+
+def test_a_rebuild_does_not_trust_a_compacted_input(site):
+    with closing(clients.admin(site.connection)) as admin:
+        compacted = {"configs": {"cleanup.policy": "compact"}}
+        admin.create_topics({site.connection.topic("ratings"): compacted}, wait_for_metadata=True)
+    assert "is compacted" in site.run("rebuild", "--scale", "1:5", status=2).stderr

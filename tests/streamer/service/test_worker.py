@@ -139,3 +139,17 @@ def test_an_operator_refits_pins_and_goes_back(site):
     site.run("refit", "--unpin", "books")
     assert versions()["books"] > second["toys"]
     assert versions()["toys"] == first["toys"]
+
+
+def test_files_without_times_amend_what_the_service_holds(site):
+    site.start_worker("--shards", 1)
+    ratings = [{"user_id": f"u{n}", "item_id": "i", "rating": 4, "timestamp": 10**9 + n} for n in range(30)]
+    site.produce("ratings", ratings)
+    site.produce("catalog", [{"item_id": "i", "title": "A kettle", "timestamp": 10**9}])
+    site.settle()
+    (site.folder / "withdrawn.csv").write_text("user_id,item_id,deleted\nu29,i,true\n")
+    (site.folder / "catalog.csv").write_text("item_id,title\ni,The kettle\n")
+    site.run("send", "withdrawn.csv", "--catalog", "catalog.csv")
+    site.settle()
+    score = site.latest("scores")["i"]
+    assert (score["count"], score["title"], score["as_of"]) == (29, "The kettle", "2001-09-09T01:47:08.000000Z")
