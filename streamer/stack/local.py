@@ -27,14 +27,24 @@ class LocalStack(ExitStack):
         super().__init__()
         self._servers: list[Server] = []
         self._workers: list[Worker] = []
+        self._patient = self._signalled = False
 
     def __enter__(self) -> Self:
         self.push(lambda kind, *_: kind is KeyboardInterrupt)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, self._on_signal)
+        signal.signal(signal.SIGTERM, self._on_signal)
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup ignores it.
-            signal.signal(signal.SIGHUP, signal.default_int_handler)
+            signal.signal(signal.SIGHUP, self._on_signal)
         return self
+
+    def stop_only_at_checks(self) -> None:
+        """From now on the first signal waits for `check`: kafka-python swallows or hangs on an interrupt inside it."""
+        self._patient = True
+
+    def _on_signal(self, *_: object) -> None:
+        first, self._signalled = not self._signalled, True
+        if not (first and self._patient):
+            raise KeyboardInterrupt
 
     def claim(self, folder: Path) -> None:
         """Make the data folder, and keep other stacks out of it."""
@@ -66,6 +76,8 @@ class LocalStack(ExitStack):
 
     def check(self) -> None:
         """Raise if a process has ended. Call this often: it also passes on the worker's log."""
+        if self._signalled:
+            raise KeyboardInterrupt
         for server in self._servers:
             if not server.running:
                 raise server.failure("stopped unexpectedly")

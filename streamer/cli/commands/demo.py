@@ -83,6 +83,7 @@ def command(
         click.echo(f"herdless is ready. Dashboard: {dashboard}")
         source = "a simulated marketplace whose raters herd" if file is None else file
         click.echo(f"Sending {source} to Kafka at {connection.kafka}. Ctrl-C stops.\n")
+        stack.stop_only_at_checks()
         for line in show(steps, connection, scoring.scale, seconds, stack.check):
             click.echo(line)
 

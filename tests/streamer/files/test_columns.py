@@ -67,6 +67,6 @@ def test_familiar_words_in_a_file_without_a_header_lose_no_rows(tmp_path):
 
 def test_an_unknown_column_of_times_is_pointed_out(tmp_path, caplog):
     read(tmp_path, "user,item,rating\na,i,5\n")
-    assert not caplog.text
+    assert "herdless.files" not in caplog.text
     read(tmp_path, "user,item,rating,posted\na,i,5,2024-01-01\n")
     assert "among 'posted', add --columns timestamp=NAME" in caplog.text

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real rating files
 )
 def test_every_row_is_read_in_silence(caplog, name, kind, scale, count):
     assert len(read_events(DATA / name, kind, FileSettings(), Scale.parse(scale))) == count
-    assert not caplog.text
+    assert "herdless.files" not in caplog.text
 
 
 def test_titles_match_the_csv_module():

@@ -44,7 +44,7 @@ def test_health_and_metrics_answer_while_redis_does_not(tmp_path, vacant, monkey
 
 def test_costly_requests_are_bounded_and_hold_up_no_score(live, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(TableReader, "alerts", lambda _: release.wait(60) and [])
+    monkeypatch.setattr(TableReader, "alerts", lambda *_: release.wait(60) and [])
     with serving(live.connection) as api, ThreadPoolExecutor(20) as pool:
         api.wait_until_ready()
         asked = [pool.submit(api.ask, "/v1/alerts") for _ in range(20)]
