@@ -86,10 +86,18 @@ class Facts(Columns):
     item: Ints
     stamp: Ints
 
-    def standing(self) -> Ints:
-        """The rows that stand, in order of owner."""
-        order, first = self._ranked()
-        return order[np.roll(first, -1)]
+    def standing(self) -> Bools:
+        """Whether each row stands. Few rows have a rival, so a cheap hash picks out those that need ranking."""
+        bits = (8 * len(self) + 1).bit_length()
+        pair = mix(self.owner.astype(np.uint64), self.identity.astype(np.uint64))
+        repeated = np.sort(pair)
+        marked = np.zeros(1 << bits, bool)
+        marked[repeated[~run_starts(repeated)] >> np.uint64(64 - bits)] = True
+        contested = np.flatnonzero(marked[(pair >> np.uint64(64 - bits)).view(np.int64)])
+        order, first = self.take(contested)._ranked()
+        stands = np.ones(len(self), bool)
+        stands[contested[order]] = np.roll(first, -1)
+        return stands
 
     def successions(self) -> tuple[Ints, Ints]:
         """Had the rows arrived one by one: each that stood on arrival, and the row that it replaced or -1.

@@ -7,7 +7,8 @@ from herdless.models.arrays import Bools, Ints, Keys
 
 def order_by(group: Ints, *keys: Ints) -> Ints:
     """The rows in order of `group` (from 0 to 2³¹), then of each key in turn."""
-    by_key = np.argsort(keys[0])
+    # Events mostly come in order of time, which the stable sort notices and the faster one does not.
+    by_key = np.argsort(keys[0], kind="stable" if (keys[0][1:] >= keys[0][:-1]).all() else None)
     packed = group[by_key].astype(np.int64)
     packed <<= 32
     packed |= np.arange(len(group))

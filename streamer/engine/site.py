@@ -76,9 +76,7 @@ class Site:
         item = np.searchsorted(self._about.keys, ratings.item.value_keys).astype(np.int32)[ratings.item.codes]
         user_keys, user = np.unique(ratings.user.value_keys, return_inverse=True)
         facts = Facts(user.astype(np.int32)[ratings.user.codes], item, item, stamp_of(ratings.time, ratings.level))
-        stands = np.zeros(len(facts), bool)
-        stands[facts.standing()] = True
-        rows = np.flatnonzero(stands & is_rating(facts.stamp))
+        rows = np.flatnonzero(facts.standing() & is_rating(facts.stamp))
         return Logs.ordered(len(self._about), item[rows], user_keys[facts.owner[rows]], facts.stamp[rows])
 
     @cached_property

@@ -46,15 +46,13 @@ class Decoder:
         time = batch.times(record_times[rows], now)
         events: Events
         if kind == "ratings":
-            events = Ratings(
-                batch.ids("user_id"), batch.ids("item_id"), batch.categories(), time, batch.levels(self.scale)
-            )
+            events = Ratings(batch.ids("user_id"), batch.items(), batch.categories(), time, batch.levels(self.scale))
         elif kind == "choices":
-            named = batch.ids("user_id"), batch.ids("item_id"), batch.categories()
+            named = batch.ids("user_id"), batch.items(), batch.categories()
             events = Choices(*named, time, batch.texts("event_id"), batch.texts("recommendation_id").stated)
         elif kind == "catalog":
             available = np.array([UNSTATED if flag is None else flag for flag in batch.column("available")], np.int8)
-            events = Catalog(batch.ids("item_id"), batch.categories(), time, batch.texts("title"), available)
+            events = Catalog(batch.items(), batch.categories(), time, batch.texts("title"), available)
         else:
             events = batch.erasures(time)
         off_scale = {int(rows[row]): rating for row, rating in batch.off_scale.items()}
@@ -132,6 +130,11 @@ class _Batch:
             too_long = np.fromiter(map(len, ids), int, len(ids)) > limits.MAX_ID_LENGTH
             self.refuse(np.flatnonzero(too_long), f"{field} is longer than {limits.MAX_ID_LENGTH} characters")
         return Texts.of(ids)
+
+    def items(self) -> Texts:
+        """Each id once, since a few items get most events."""
+        distinct, codes = _factorised(self.ids("item_id").values)
+        return Texts(codes, distinct)
 
     def texts(self, field: str) -> Texts:
         return Texts.of(["" if text is None else str(text) for text in self.column(field)])

@@ -15,7 +15,7 @@ from herdless.streamer.settings.worker import Settings
 from herdless.streamer.tables.reader import TableReader
 
 LOOK_INTERVAL = 0.25
-SLOW_ROUND = 0.2
+SLOW_ROUND = 0.12
 BACKLOG_EVENTS, BACKLOG_BYTES = 50_000, 4 << 20
 
 

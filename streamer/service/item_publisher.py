@@ -13,7 +13,7 @@ from herdless.streamer.service.shards import NO_KEYS, Held, together
 
 STEP_ITEMS = 2000
 LIVE_UPKEEP_ITEMS = 100
-BACKLOG_SHARE, UPKEEP_SHARE = 0.1, 0.1
+BACKLOG_SHARE, UPKEEP_SHARE = 0.04, 0.1
 
 
 class ItemPublisher:

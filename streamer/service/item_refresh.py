@@ -22,7 +22,7 @@ from herdless.streamer.tables.shard import Writes
 
 MERGE_FRACTION = 8
 """News merges a log once one entry in this many is unmerged, which bounds the amortised work per rating."""
-STEP_RATINGS = 150_000
+STEP_RATINGS = 100_000
 MOVE = 0.0002
 """The share of the scale by which a score or its interval must move for an idle item to be published again."""
 

@@ -27,7 +27,7 @@ IDLE_WAIT = 0.25
 LINGER, HOP_WAIT = 0.02, 0.006
 """Seconds for which a round gathers after its first records, and for which it waits between agents."""
 ROUND_BYTES = 5 << 20
-ROUND_RECORDS = 36_000
+ROUND_RECORDS = 24_000
 SLICE_RECORDS = 2000
 COMMIT_INTERVAL = 2.0
 
@@ -59,7 +59,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             auto_offset_reset="none",
             isolation_level="read_committed",
             fetch_max_wait_ms=100,
-            fetch_max_bytes=4 << 20,
+            fetch_max_bytes=3 << 20,
             max_partition_fetch_bytes=1 << 20,
             metadata_max_age_ms=5000,
             heartbeat_interval_ms=1000,

@@ -25,7 +25,7 @@ from herdless.streamer.tables.packing import unpack
 from herdless.streamer.tables.shard import Writes
 from herdless.streamer.tables.users import put_recent, put_users, unpack_recent, unpack_users
 
-STEP_FACTS, SLICE_FACTS = 400_000, 40_000
+STEP_FACTS, SLICE_FACTS = 400_000, 25_000
 """About how many facts are written in one step, and unpacked at a time."""
 
 

@@ -20,7 +20,7 @@ from herdless.streamer.tables.packing import fields_of
 from herdless.streamer.tables.shard import Writes
 from herdless.streamer.tables.users import Published, put_statistics, put_users, unpack_users
 
-LIVE_STEP, IDLE_STEP = 400, 2000
+LIVE_STEP, IDLE_STEP = 250, 2000
 """Users at a time. Small while events arrive, so that scores are not kept waiting."""
 STEP_FACTS = 50_000
 LIVE_SHARE, BACKLOG_SHARE = 0.3, 0.02
