@@ -74,6 +74,7 @@ class Refitter:
             return True
         states, rested = tables.states(), tables.control.clock() - fit.ended
         if states.changes == fit.changes and fit.settings in ("", self._fingerprint):
+            self._busy_at = time.monotonic()
             return False
         interval = max(self.settings.worker.refit_interval, REST * fit.seconds)
         # Idle users are refreshed only once every item has been rescored, so refits must not outrun that.
