@@ -62,7 +62,10 @@ def test_models_alerts_and_users_keep_hostile_text_as_text(browser, api):
         page.get_by_role("link", name="Users").click()
         for user, note in ("..", "1 rating and 0 choices"), (HOSTILE, HOSTILE), ("stranger", "the crowd's best"):
             page.get_by_label("User id").fill(user)
-            page.get_by_role("button", name="Show").click()
+            button = page.get_by_role("button", name="Show").element_handle()
+            button.click()
+            # The last user's page may hold the same text, so wait until it has been replaced, form and all.
+            button.wait_for_element_state("hidden")
             expect(page.locator("main")).to_contain_text(note)
         expect(page.locator("tbody tr")).to_have_count(10)
         assert page.title() == "herdless"
