@@ -10,7 +10,7 @@ from herdless.models.arrays import Floats
 from herdless.models.crowd.policy import Tuning
 from herdless.models.crowd.simulation import CENTRALIZED, World, regret
 from herdless.streamer.evaluation.means import Mean
-from herdless.streamer.files.terminal import print_table
+from herdless.streamer.terminal.printing import print_table
 
 WORLDS = {"d per user": False, "d per user and option": True}
 PANELS = {

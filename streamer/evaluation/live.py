@@ -12,9 +12,9 @@ from herdless.streamer.engine.activity import CHOSEN, Activity
 from herdless.streamer.engine.ordering import mix
 from herdless.streamer.engine.recommending.arms import arms_of
 from herdless.streamer.evaluation.means import Mean
-from herdless.streamer.files.terminal import print_table
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
+from herdless.streamer.terminal.printing import print_table
 
 MEASURES = ("uptake, % of choices", "choices from lists per user", "rating of items from lists", "rating of all items")
 Z_90 = 1.645

@@ -11,8 +11,8 @@ from herdless.streamer.evaluation.hits import Lister, hits_of
 from herdless.streamer.evaluation.means import Mean
 from herdless.streamer.evaluation.predictions import PaperPredictors, bias_predictions
 from herdless.streamer.evaluation.replay import Timeline, evenly, periods, served
-from herdless.streamer.files.terminal import print_table
 from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.terminal.printing import print_table
 
 TIMES, RANKS = 5, 6
 BIASES = "user + item bias"

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from herdless.models.herding.backtest import HALF_LIFE, Trial
-from herdless.streamer.files.terminal import print_table
 from herdless.streamer.settings.scale import Scale
+from herdless.streamer.terminal.printing import print_table
 
 TITLES = {
     "short": "Perplexity of the next {ahead} ratings, from a median of {history}",

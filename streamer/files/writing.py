@@ -16,7 +16,7 @@ import msgspec
 import polars as pl
 
 from herdless.streamer.errors import HerdlessError, InputError
-from herdless.streamer.files.progress import counted
+from herdless.streamer.terminal.progress import counted
 
 SLICE = 5000
 STDOUT = ("-", "/dev/stdout")

@@ -15,11 +15,11 @@ def command(folder: Path, connection: ConnectionSettings) -> None:
     `rebuild --from FOLDER` reads it back, and `send --kind KIND` any one of its files.
     """
     from herdless.streamer.cli.service import waiting
-    from herdless.streamer.files.progress import working
     from herdless.streamer.service.export_folder import write_export
     from herdless.streamer.service.progress import Progress
     from herdless.streamer.service.topics import Topics
     from herdless.streamer.tables.reader import TableReader
+    from herdless.streamer.terminal.progress import working
 
     tables = TableReader.connect(connection)
     with Topics(connection) as topics:

@@ -53,9 +53,9 @@ def command(
 
     from herdless.models.herding.forecast import forecast
     from herdless.streamer.engine.forecasting import Question, forecast_items
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
+    from herdless.streamer.terminal.progress import working
 
     question = Question.parse(scoring.scale, ahead, ",".join(inject) if inject else None)
     if out:
@@ -102,7 +102,7 @@ def _algorithm_3(epsilon: float, delta: float, ratings: int) -> "Method":
 
 
 def _print(records: Iterable["ItemForecast"], titles: list[str], ahead: int, injected: bool) -> None:
-    from herdless.streamer.files.terminal import print_table
+    from herdless.streamer.terminal.printing import print_table
 
     headings = ["Item", *["Title"] * any(titles), "Ratings", "Mean now", "Next mean", "Mean after", "Low", "High"]
     rows = [

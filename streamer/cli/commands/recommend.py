@@ -37,10 +37,10 @@ def command(
     if not (file or choices):
         raise click.UsageError("give a FILE of ratings, --choices FILE, or both")
 
-    from herdless.streamer.files.overview import print_recommendations
-    from herdless.streamer.files.progress import working
+    from herdless.streamer.cli.overview import print_recommendations
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
+    from herdless.streamer.terminal.progress import working
 
     if out:
         check_destination(out)

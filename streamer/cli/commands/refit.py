@@ -11,7 +11,8 @@ from herdless.streamer.settings.service import ConnectionSettings
 @with_settings(connection=ConnectionSettings)
 def command(pin: str | None, revert: str | None, unpin: str | None, connection: ConnectionSettings) -> None:
     """Refit the models now, or pin a category's model."""
-    from herdless.streamer.cli.service import print_models, waiting
+    from herdless.streamer.cli.service import waiting
+    from herdless.streamer.cli.status_report import print_models
     from herdless.streamer.service.pinning import change_models
     from herdless.streamer.tables.reader import TableReader
 

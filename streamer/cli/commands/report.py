@@ -21,10 +21,10 @@ from herdless.streamer.settings.scoring import ScoringSettings
 @with_settings(scoring=ScoringSettings, files=FileSettings)
 def command(file: Path, out: Path, scoring: ScoringSettings, files: FileSettings) -> None:
     """Write one page on which items are overrated, and why. It opens in a browser, offline."""
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, replacing
     from herdless.streamer.pages.report import render
+    from herdless.streamer.terminal.progress import working
 
     check_destination(out)
     site = read_site(file, files, scoring)

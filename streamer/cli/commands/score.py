@@ -20,10 +20,10 @@ def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileS
 
     FILE is CSV, TSV, JSON lines, Parquet or Excel, gzipped or not, with a user, an item and a rating in each row.
     """
-    from herdless.streamer.files.overview import print_scores
-    from herdless.streamer.files.progress import working
+    from herdless.streamer.cli.overview import print_scores
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
+    from herdless.streamer.terminal.progress import working
 
     if out:
         check_destination(out)

@@ -12,7 +12,8 @@ def command(wait: bool, as_json: bool, connection: ConnectionSettings) -> None:
     """Show lag, dead letters, workers and models."""
     import msgspec
 
-    from herdless.streamer.cli.service import print_status, waiting
+    from herdless.streamer.cli.service import waiting
+    from herdless.streamer.cli.status_report import print_status
     from herdless.streamer.service.status import read_status
     from herdless.streamer.service.topics import Topics
     from herdless.streamer.tables.reader import TableReader

@@ -20,8 +20,8 @@ from herdless.streamer.files.formats.delimited import marked_encoding, read_deli
 from herdless.streamer.files.formats.frames import read_parquet, read_workbook
 from herdless.streamer.files.formats.jsonlines import read_json_array, read_json_lines
 from herdless.streamer.files.formats.table import Table
-from herdless.streamer.files.progress import watched
 from herdless.streamer.files.writing import protect
+from herdless.streamer.terminal.progress import watched
 
 PACKED: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

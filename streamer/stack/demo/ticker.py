@@ -3,6 +3,8 @@
 from itertools import islice
 from typing import Any
 
+from herdless.streamer.terminal.printing import printable
+
 Record = dict[str, Any]
 LINES_OF_EACH_KIND = 3
 NAME_WIDTH = 32
@@ -49,7 +51,7 @@ def _state(score: Record) -> tuple[int, bool]:
 def _model_lines(models: list[Record]) -> list[str]:
     lines = []
     for corrected, verdict in [(True, "herding found and removed"), (False, "no evidence of herding so far")]:
-        if names := [_printable(model["category"]) for model in models if model["corrected"] == corrected]:
+        if names := [printable(model["category"][:NAME_WIDTH]) for model in models if model["corrected"] == corrected]:
             more = f" and {len(names) - 5} more" if len(names) > 5 else ""
             lines.append(f"Refit: {verdict} in {', '.join(names[:5])}{more}")
     return lines
@@ -71,9 +73,4 @@ def _score_line(score: Record) -> str:
 
 
 def _name(record: Record) -> str:
-    return _printable(record["title"] or record["item_id"])
-
-
-def _printable(text: str) -> str:
-    """A title from a file must not send control sequences to the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text[:NAME_WIDTH])
+    return printable((record["title"] or record["item_id"])[:NAME_WIDTH])

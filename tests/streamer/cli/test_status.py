@@ -1,4 +1,4 @@
-from herdless.streamer.cli.service import print_models
+from herdless.streamer.cli.status_report import print_models
 from herdless.streamer.files.reading import read_site
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.scoring import ScoringSettings

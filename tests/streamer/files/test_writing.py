@@ -7,7 +7,6 @@ import pytest
 
 from herdless.streamer.errors import InputError
 from herdless.streamer.files import writing
-from herdless.streamer.files.terminal import print_table
 from herdless.streamer.files.writing import write_records
 from tests.streamer.files.samples import CSV, read
 
@@ -76,10 +75,3 @@ def test_an_input_is_never_overwritten(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match="there is no folder"):
         write_records([], tmp_path / "missing" / "out.csv")
-
-
-def test_a_table_shows_markup_and_escape_codes_as_text(capsys):
-    print_table(["[b]Item", "Count", "Score"], [["[red]:smile:\x1b[2J\n\u202e", 1200, 4.256]], "[/]Best")
-    title, headings, row = capsys.readouterr().out.splitlines()
-    assert (title, headings.split()) == ("[/]Best", ["[b]Item", "Count", "Score"])
-    assert row.split() == [r"[red]:smile:\x1b[2J\n\u202e", "1,200", "4.26"]

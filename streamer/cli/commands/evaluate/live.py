@@ -27,9 +27,9 @@ def command(
     """
     from herdless.streamer.evaluation.live import compare_arms, print_arms
     from herdless.streamer.events.limits import EARLIEST, SECOND
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.writing import check_destination, write_records
     from herdless.streamer.tables.reader import TableReader
+    from herdless.streamer.terminal.progress import working
 
     if out:
         check_destination(out)

@@ -49,9 +49,9 @@ def command(
     from herdless.streamer.evaluation import recommendations as evaluation
     from herdless.streamer.evaluation.hits import usual_listers
     from herdless.streamer.evaluation.replay import Timeline
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
+    from herdless.streamer.terminal.progress import working
 
     if out:
         check_destination(out)

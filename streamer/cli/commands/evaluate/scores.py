@@ -22,9 +22,9 @@ def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileS
     """Test how well each score model forecasts the ratings in FILE. Differences are from the one named by --model."""
     from herdless.models.herding.backtest import backtest
     from herdless.streamer.evaluation.scores import print_results, results_of
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
+    from herdless.streamer.terminal.progress import working
 
     if out:
         check_destination(out)

@@ -22,8 +22,8 @@ def command(users: int, picks: int, rounds: int, runs: int, seed: int, plot: Pat
         raise click.BadParameter(f"the name must end in one of {', '.join(PLOTS)}", param_hint="--plot")
 
     from herdless.streamer.evaluation import bandits
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.writing import check_destination, replacing, write_records
+    from herdless.streamer.terminal.progress import working
 
     for path in filter(None, (plot, out)):
         check_destination(path)

@@ -54,8 +54,8 @@ def command(out: Path, truth: Path | None, world: WorldSettings, catalogue: Cata
 
     from herdless.models.herding.simulate import World, simulate
     from herdless.streamer.evaluation.scores_simulated import truths, write_ratings
-    from herdless.streamer.files.progress import working
     from herdless.streamer.files.writing import check_destination, write_records
+    from herdless.streamer.terminal.progress import working
 
     if any(isinstance(value, float) and math.isnan(value) for value in asdict(world).values()):
         raise InputError("a setting of the world is NaN; give it a number")

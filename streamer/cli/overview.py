@@ -9,8 +9,8 @@ from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.recommending.records import Recommendations
 from herdless.streamer.engine.site import Site
 from herdless.streamer.events.texts import keys_of
-from herdless.streamer.files.terminal import Signed, print_table, printable
 from herdless.streamer.pages.ranking import correction_stands, least_ratings, ranked
+from herdless.streamer.terminal.printing import Signed, print_table, printable
 
 BEST = 10
 MOVED = 5

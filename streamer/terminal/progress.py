@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TypeVar
 
@@ -12,14 +12,25 @@ LARGE_FILE = 2**20
 
 
 @contextmanager
-def working(description: str) -> Iterator[None]:
-    """A spinner and a clock, for work of unknown length."""
+def working(description: str) -> Iterator[Callable[[str], None]]:
+    """A spinner and a clock, for work of unknown length. It gives a function that changes the description."""
     if not sys.stderr.isatty():
-        yield
+        yield lambda _: None
         return
     with _display(measured=False) as display:
-        display.add_task(description, total=None)
-        yield
+        task = display.add_task(description, total=None)
+        yield lambda text: display.update(task, description=text)
+
+
+@contextmanager
+def advancing(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar, and a function that moves it on by so many."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    with _display(measured=True) as display:
+        task = display.add_task(description, total=total)
+        yield lambda more: display.advance(task, more)
 
 
 @contextmanager
@@ -35,15 +46,12 @@ def watched(file: BinaryIO, description: str) -> Iterator[Any]:
 
 def counted(parts: Iterable[list[T]], description: str) -> Iterator[list[T]]:
     """The parts, with a running count of their entries."""
-    if not sys.stderr.isatty():
-        yield from parts
-        return
-    with _display(measured=False) as display:
-        task, done = display.add_task(description, total=None), 0
+    done = 0
+    with working(description) as describe:
         for part in parts:
             yield part
             done += len(part)
-            display.update(task, description=f"{description}: {done:,} records")
+            describe(f"{description}: {done:,} records")
 
 
 def _display(measured: bool) -> Any:

@@ -1,0 +1,1 @@
+"""Tables and progress bars. They know nothing of herdless, so any layer may use them."""
