@@ -1,8 +1,6 @@
 """A simulated catalogue as files: its rating events, and the truth that scores can be held against."""
 
-import gzip
 from collections.abc import Iterator
-from contextlib import nullcontext
 from pathlib import Path
 
 import msgspec
@@ -12,7 +10,7 @@ import polars as pl
 from herdless.models.arrays import Floats, owners, ranks
 from herdless.models.herding.histories import Histories
 from herdless.streamer.engine.scoring import on_scale
-from herdless.streamer.files.writing import replacing
+from herdless.streamer.files.writing import compressing, has_suffix
 from herdless.streamer.settings.scale import Scale
 
 FIRST_SECOND, SECONDS = 1_577_836_800, 4 * 365 * 86_400
@@ -45,8 +43,8 @@ def write_ratings(histories: Histories, scale: Scale, categories: int, rng: np.r
         }
     ).sort("timestamp", "item")
     ratings = pl.Series([int(value) for value in scale.values] if _is_whole(scale) else scale.values, strict=False)
-    name = out.name.lower()
-    with replacing(out) as file, gzip.open(file, "wb", 3) if name.endswith(".gz") else nullcontext(file) as sink:
+    as_json = has_suffix(out, ".jsonl", ".ndjson", ".json")
+    with compressing(out) as sink:
         for number, part in enumerate(events.iter_slices(ROWS_AT_ONCE)):
             rows = part.select(
                 user_id=pl.format("u{}", "user"),
@@ -55,7 +53,6 @@ def write_ratings(histories: Histories, scale: Scale, categories: int, rng: np.r
                 rating=ratings.gather(part["level"]),
                 timestamp="timestamp",
             )
-            as_json = name.removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
             sink.write((rows.write_ndjson() if as_json else rows.write_csv(include_header=number == 0)).encode())
 
 

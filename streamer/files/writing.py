@@ -47,13 +47,25 @@ def check_destination(out: Path) -> None:
 
 def write_records(records: Iterable[msgspec.Struct], out: Path) -> None:
     """Write JSON lines, or CSV if `out` ends in .csv. A further .gz compresses either."""
-    name = out.name.lower()
-    as_csv, encoder = name.removesuffix(".gz").endswith(".csv"), msgspec.json.Encoder()
+    as_csv, encoder = has_suffix(out, ".csv"), msgspec.json.Encoder()
     # On a stream, the records themselves may be going to the terminal.
     parts = slices(records) if _is_stream(out) else counted(slices(records), f"Writing {out.name}")
-    with replacing(out) as file, gzip.open(file, "wb", 3) if name.endswith(".gz") else nullcontext(file) as sink:
+    with compressing(out) as sink:
         for number, part in enumerate(parts):
             sink.write(_csv(part, header=number == 0) if as_csv else encoder.encode_lines(part))
+
+
+def has_suffix(out: Path, *suffixes: str) -> bool:
+    """Whether the name ends in one of these, before any .gz and in any case."""
+    return out.name.lower().removesuffix(".gz").endswith(suffixes)
+
+
+@contextmanager
+def compressing(out: Path) -> Iterator[BinaryIO | gzip.GzipFile]:
+    """Like `replacing`, and through gzip if `out` ends in .gz."""
+    packed = out.name.lower().endswith(".gz")
+    with replacing(out) as file, gzip.open(file, "wb", 3) if packed else nullcontext(file) as sink:
+        yield sink
 
 
 @contextmanager
