@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-import msgspec
 from kafka import TopicPartition
 
 from herdless.streamer.errors import InputError
@@ -27,16 +26,3 @@ def read_topic(connection: ConnectionSettings, name: str, *, from_start: bool, f
             consumer.seek(partition, (starts if from_start else ends)[partition])
         while follow or any(consumer.position(partition) < ends[partition] for partition in partitions):
             yield from consumer.poll(timeout_ms=200, max_records=5000).values()
-
-
-def json_line(record: Any) -> bytes:
-    """A record as it is. A tombstone or a dead letter is described, as neither need be JSON."""
-    headers = {name: _text(value) for name, value in record.headers}
-    if "reason" in headers:
-        return msgspec.json.encode(headers | {"key": _text(record.key), "value": _text(record.value)}) + b"\n"
-    line: bytes = record.value or msgspec.json.encode({"key": _text(record.key), "deleted": True})
-    return line + b"\n"
-
-
-def _text(value: bytes | None) -> str | None:
-    return None if value is None else value.decode(errors="backslashreplace")

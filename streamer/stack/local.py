@@ -17,7 +17,7 @@ from herdless.streamer.stack.kafka import KafkaServer
 from herdless.streamer.stack.ports import require_free
 from herdless.streamer.stack.redis import RedisServer
 from herdless.streamer.stack.server import Server
-from herdless.streamer.stack.worker import Worker
+from herdless.streamer.stack.worker import WorkerProcess
 
 
 class LocalStack(ExitStack):
@@ -26,7 +26,7 @@ class LocalStack(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._servers: list[Server] = []
-        self._workers: list[Worker] = []
+        self._workers: list[WorkerProcess] = []
         self._patient = self._signalled = False
 
     def __enter__(self) -> Self:
@@ -68,7 +68,7 @@ class LocalStack(ExitStack):
 
     def start_worker(self, variables: Mapping[str, str], http: HttpSettings) -> str:
         """Return the address of its dashboard, once it can take events."""
-        worker = Worker(variables, http, self.enter_context(TemporaryFile()))  # noqa: SIM115
+        worker = WorkerProcess(variables, http, self.enter_context(TemporaryFile()))  # noqa: SIM115
         self.callback(worker.stop)
         self._workers.append(worker)
         worker.wait_until_ready()

@@ -66,11 +66,6 @@ class Server(ABC):
         if self._child:
             self._child.kill()
 
-    def restart(self) -> None:
-        """Stop it, unless it has been stopped or killed, and start it again on the same port and data."""
-        self.stop()
-        self.start()
-
     def failure(self, what: str) -> HerdlessError:
         lines = self.log.read_text(errors="replace").splitlines()
         messages = [f"  {line}" for line in lines if not line.startswith("\t")]  # Java indents its stack frames.

@@ -25,7 +25,7 @@ class WorkerEnded(HerdlessError):
         self.exit_status = max(status, 1)
 
 
-class Worker:
+class WorkerProcess:
     """`variables` are all of its settings: it inherits none. It logs to `log`, which `check` copies to our stderr."""
 
     def __init__(self, variables: Mapping[str, str], http: HttpSettings, log: IO[bytes]) -> None:

@@ -72,7 +72,8 @@ class Faults:
     def restart_redis(self):
         with Redis.from_url(self.redis.url, retry=None) as client:
             client.shutdown(save=True)
-        self.redis.restart()
+        self.redis.stop()
+        self.redis.start()
 
     def fill_redis(self):
         self._command("CONFIG", "SET", "maxmemory", 1)

@@ -36,7 +36,7 @@ class Models(msgspec.Struct):
     total: int
 
 
-class Status(msgspec.Struct):
+class SiteStatus(msgspec.Struct):
     """`levels` are the ratings on the scale, and `traffic` covers the last five minutes, oldest first."""
 
     levels: list[float]
@@ -67,12 +67,12 @@ async def models(sources: Sources, query: ModelsQuery) -> Models:
 
 
 @route("/v1/status")
-async def status(sources: Sources, query: Query) -> Status:
+async def status(sources: Sources, query: Query) -> SiteStatus:
     """The scale, the workers, and the whole site's throughput, lag and dead letters."""
 
-    def answer(session: Session) -> Status:
+    def answer(session: Session) -> SiteStatus:
         tables = session.tables
-        return Status(
+        return SiteStatus(
             levels=tables.scale.values,
             items=tables.sizes("items", "about"),
             users=tables.sizes("users", "facts"),

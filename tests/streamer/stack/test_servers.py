@@ -58,7 +58,7 @@ def test_kafka_keeps_records_through_a_kill_in_a_folder_with_an_odd_name(tmp_pat
         producer.close()
         server.kill()
         assert not server.running
-        server.restart()
+        server.start()
         consumer = KafkaConsumer(
             "kept", bootstrap_servers=server.address, auto_offset_reset="earliest", consumer_timeout_ms=60_000
         )
@@ -72,7 +72,7 @@ def test_redis_keeps_writes_through_a_kill_and_never_evicts(tmp_path, monkeypatc
     with running_redis(tmp_path / "Zoë's data: #1, 2") as server, Redis.from_url(server.url) as client:
         client.set("key", "before")
         server.kill()
-        server.restart()
+        server.start()
         assert client.get("key") == b"before"
         assert client.config_get("maxmemory-policy") == {"maxmemory-policy": "noeviction"}
 
