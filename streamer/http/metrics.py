@@ -62,7 +62,7 @@ DECLARED = (
     Declared("herdless_published_total", "Records published.", lambda now: now.pulse.published, "output"),
     Declared("herdless_lag_records", "Input records that this worker has yet to read.", lambda now: now.pulse.lag),
     Declared("herdless_backlog", "1 while a backlog makes recommendations wait.", lambda now: now.pulse.backlog),
-    Declared("herdless_shards", "User and item shards that this worker holds.", lambda now: now.pulse.shards),
+    Declared("herdless_shards", "Item shards that this worker holds, out of --shards.", lambda now: now.pulse.shards),
     Declared("herdless_retries_total", "Errors after which the worker tried again.", lambda now: now.pulse.retries),
     Declared(
         "herdless_refit_timestamp_seconds",

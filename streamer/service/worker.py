@@ -146,7 +146,7 @@ class Worker:
             pulse = Pulse(name, time.time(), self._trouble(), retries=self.health.failures)
             if context := self._context:
                 pulse.lag, pulse.backlog = context.load.lag, context.load.backlog
-                pulse.shards = sum(len(stage.positions()) for stage in self.stages[1:])
+                pulse.shards = len(self.stages[-1].positions())
                 pulse.accepted, pulse.refused = dict(context.accepted), dict(context.refused)
                 pulse.published = dict(context.published)
             self._http.tell(pulse)

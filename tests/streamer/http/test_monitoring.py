@@ -67,6 +67,11 @@ def test_metrics_count_what_happened(api, scores):
     wait_until(lambda: api.get("/v1/status")["traffic"][-1]["dead_letters"] == 1, "a sample of the traffic")
 
 
+def test_a_lone_worker_holds_as_many_shards_as_there_are(api):
+    assert [worker["shards"] for worker in api.get("/v1/status")["workers"]] == [2]
+    assert samples(api)["herdless_shards",] == 2
+
+
 def test_promtool_accepts_the_metrics_and_the_manuals_configuration(api, promtool, tmp_path):
     promtool("check", "metrics", text=api.ask("/metrics").text)
     shutil.copy(RULES, tmp_path)
