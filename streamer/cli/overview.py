@@ -9,7 +9,7 @@ from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.recommending.records import Recommendations
 from herdless.streamer.engine.site import Site
 from herdless.streamer.events.texts import keys_of
-from herdless.streamer.pages.ranking import correction_stands, least_ratings, ranked
+from herdless.streamer.pages.ranking import least_ratings, ranked, telling
 from herdless.streamer.terminal.printing import Signed, print_table, printable
 
 BEST = 10
@@ -27,11 +27,11 @@ def print_scores(site: Site) -> None:
         return
     _print_items("Best scores", items, rated[np.argsort(-items.score[rated], kind="stable")[:BEST]])
     least = least_ratings(items)
-    telling = (items.count >= least) & correction_stands(items) & (np.abs(items.herding_adjustment) >= NOTICEABLE)
+    listed = telling(items, "overrated", least) & (np.abs(items.herding_adjustment) >= NOTICEABLE)
     for by in ("overrated", "underrated"):
-        if len(moved := ranked(items, by, MOVED, telling)):
+        if len(moved := ranked(items, by, MOVED, listed)):
             _print_items(f"Most {by} through herding", items, moved)
-    if least > 1 and telling.any():
+    if least > 1 and listed.any():
         print(f"The lists on herding keep to items with {least} ratings or more.")
     print(f"{_count(int(items.count.sum()), 'rating')} of {_count(len(rated), 'item')}. {_findings(site)}")
     print(f"For every item, {ALL_ROWS.format('scores')}.")

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Keys
+from herdless.models.arrays import Ints, Keys
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.http.backend import Backend
 from herdless.streamer.http.errors import RequestError, busy
 from herdless.streamer.http.session import Session
-from herdless.streamer.pages.ranking import MERITS, ranked
+from herdless.streamer.pages.ranking import CORRECTIONS, MERITS, THRESHOLDS, least_ratings, ranked, telling
 
 LONGEST_LIST = 100
 WAIT = 2.0
@@ -67,8 +67,7 @@ class Scan:
         elif len(found := self._wanted.apply(page)):
             both = Directory.concatenate([self.leaders, found])
             both = both.take(np.unique(both.keys, return_index=True)[1])
-            rows = np.concatenate([ranked(both, by, LONGEST_LIST) for by in MERITS])
-            self.leaders = both.take(np.unique(rows)).trimmed()
+            self.leaders = both.take(_leading(both)).trimmed()
         self.work += (spent := time.thread_time() - began)
         return spent
 
@@ -76,6 +75,16 @@ class Scan:
     def settled(self) -> Keys | None:
         """The leaders of the latest whole pass, if there has been one."""
         return self.leaders.keys if self.complete else self.earlier
+
+
+def _leading(items: Directory) -> Ints:
+    """The rows that may be on a list once all pages are in. The most rated among them settle `least_ratings`."""
+    so_far = least_ratings(items)
+    lists = [ranked(items, by, LONGEST_LIST) for by in MERITS]
+    for least in THRESHOLDS:
+        if least >= so_far:
+            lists += [ranked(items, by, LONGEST_LIST, telling(items, by, least)) for by in CORRECTIONS]
+    return np.unique(np.concatenate(lists))
 
 
 class Scans:

@@ -22,7 +22,9 @@ MERITS: dict[Order, Callable[[Directory], NDArray[Any]]] = {
 }
 """What each list puts highest first. NaN keeps an item off it."""
 
-THRESHOLDS = (20, 5)
+CORRECTIONS: tuple[Order, ...] = ("overrated", "underrated", "flattered")
+"""The lists that thinly rated items would lead."""
+THRESHOLDS = (20, 5, 1)
 ENOUGH_ITEMS = 100
 
 
@@ -55,9 +57,12 @@ def least_ratings(items: Directory) -> int:
     return next((count for count in THRESHOLDS if np.count_nonzero(items.count >= count) >= ENOUGH_ITEMS), 1)
 
 
-def correction_stands(items: Directory) -> Bools:
-    """A summary calls no item overrated or underrated if the allowance for luck undoes most of its correction."""
-    return (items.score - items.raw_mean) * items.herding_adjustment >= items.herding_adjustment**2 / 2
+def telling(items: Directory, by: Order, least: int) -> Bools:
+    """The items that a summary may list. A correction for herding that the prior mostly undoes is no news."""
+    enough, herding = items.count >= least, items.herding_adjustment
+    if by in ("overrated", "underrated"):
+        return enough & ((items.score - items.raw_mean) * herding >= herding**2 / 2)
+    return enough
 
 
 def entries(items: Directory) -> list[Entry]:

@@ -5,16 +5,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Bools, Ints
+from herdless.models.arrays import Ints
 from herdless.models.herding import registry
-from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.forecasting import Question, forecast_items
 from herdless.streamer.engine.site import VERSION, Site
 from herdless.streamer.pages import assets
 from herdless.streamer.pages.examples import gap_shares, same_mean, same_score
 from herdless.streamer.pages.history import history_of
-from herdless.streamer.pages.ranking import Order, correction_stands, entries, least_ratings, ranked
+from herdless.streamer.pages.ranking import CORRECTIONS, Order, entries, least_ratings, ranked, telling
 
+ORDERS: tuple[Order, ...] = (*CORRECTIONS, "score")
 LISTED = 10
 CATEGORIES = 24
 PROMOTION, AHEAD = 50, 200
@@ -38,7 +38,7 @@ def findings(site: Site, name: str) -> dict[str, Any]:
     """All that the page shows."""
     items, scale, names = site.directory, site.scoring.scale, site.category_names
     least = least_ratings(items)
-    lists = _lists(items, least)
+    lists: dict[str, Ints] = {by: ranked(items, by, LISTED, telling(items, by, least)) for by in ORDERS}
     pairs = {"same_score": same_score(items, site.item_category), "same_mean": same_mean(items, site.item_category)}
     ratings = np.bincount(site.item_category, items.count, len(names))
     corrected = np.array([model.corrected for model in site.models]) & (ratings > 0)
@@ -63,13 +63,6 @@ def findings(site: Site, name: str) -> dict[str, Any]:
         "bursts": len(alerts),
         "alerts": alerts[:LISTED],
     }
-
-
-def _lists(items: Directory, least: int) -> dict[str, Ints]:
-    enough = items.count >= least
-    stands = enough & correction_stands(items)
-    among: dict[Order, Bools] = {"overrated": stands, "underrated": stands, "flattered": enough, "score": enough}
-    return {by: ranked(items, by, LISTED, allowed) for by, allowed in among.items()}
 
 
 def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from herdless.streamer.events.texts import keys_of
 from herdless.streamer.http.api.route import Id, Name, Query, Sources, route
 from herdless.streamer.http.scans import LONGEST_LIST, Filter
 from herdless.streamer.http.session import Session
-from herdless.streamer.pages.ranking import Entry, Order, entries, ranked
+from herdless.streamer.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ranked, telling
 
 ORDERS = (
     "`score`, `lower_bound` (`score_low`), `overrated` or `underrated` (`herding_adjustment`), "
@@ -27,7 +27,13 @@ class TopQuery(Query, frozen=True, kw_only=True):
     by: Annotated[Order, Meta(description=ORDERS)] = "score"
     count: Count = 20
     category: Annotated[Name | None, Meta(description="Only items in this category.")] = None
-    min_ratings: Annotated[int, Meta(ge=1, le=10**9, description="Only items with at least so many ratings.")] = 1
+    min_ratings: Annotated[
+        Annotated[int, Meta(ge=1, le=10**9)] | None,
+        Meta(
+            description="Only items with at least so many ratings. "
+            "Without it, `overrated`, `underrated` and `flattered` leave out thinly rated items."
+        ),
+    ] = None
 
 
 class SearchQuery(TopQuery, frozen=True, kw_only=True):
@@ -41,9 +47,10 @@ class AlertsQuery(Query, frozen=True):
 
 
 class Items(msgspec.Struct):
-    """Unless `complete`, the first pass over the items is still under way, and these are the best so far."""
+    """Among the items with `min_ratings`. Unless `complete`, the first pass is under way: these are the best so far."""
 
     items: list[Entry]
+    min_ratings: int
     complete: bool
 
 
@@ -56,14 +63,14 @@ class Alerts(msgspec.Struct):
 @route("/v1/top")
 async def top(sources: Sources, query: TopQuery) -> Items:
     """The best items, or those that herding has moved most."""
-    wanted = Filter(query.category, (), query.min_ratings)
+    wanted = Filter(query.category, (), query.min_ratings or 1)
     return await _listed(sources, query, wanted, *await sources.scans.leaders(wanted))
 
 
 @route("/v1/search")
 async def search(sources: Sources, query: SearchQuery) -> Items:
     """The items whose id or title has some words."""
-    wanted = Filter(query.category, tuple(query.q.casefold().split()), query.min_ratings)
+    wanted = Filter(query.category, tuple(query.q.casefold().split()), query.min_ratings or 1)
     keys, complete = await sources.scans.leaders(wanted)
     return await _listed(sources, query, wanted, np.union1d(keys, keys_of([query.q])), complete)
 
@@ -84,6 +91,9 @@ async def _listed(sources: Sources, query: TopQuery, wanted: Filter, keys: Keys,
 
     def answer(session: Session) -> Items:
         items = wanted.apply(session.tables.directory(keys))
-        return Items(entries(items.take(ranked(items, query.by, query.count))), complete)
+        summary = query.min_ratings is None and query.by in CORRECTIONS
+        least = least_ratings(items) if summary else wanted.least
+        rows = ranked(items, query.by, query.count, telling(items, query.by, least) if summary else True)
+        return Items(entries(items.take(rows)), least, complete)
 
     return await sources.backend.quick(answer)

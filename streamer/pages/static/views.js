@@ -42,8 +42,9 @@ const category = el("input", { placeholder: "All", maxLength: 256 });
 
 function overviewView() {
   const meters = TRAFFIC.map(() => ({ value: el("strong", "–"), plot: el("div.chart.small") }));
-  const list = live(({ items, complete }, by, filtered) => [
+  const list = live(({ items, min_ratings, complete }, by, filtered) => [
     !complete && el("p.note", "Still looking through the items. These are the best so far."),
+    min_ratings > 1 && el("p.note", `Among items with ${min_ratings} ratings or more.`),
     items.length ? itemTable(items, itemLink) : complete && empty(whyNoItems(by, filtered)),
   ]);
   const refresh = () => {

@@ -78,6 +78,24 @@ def test_top_lists_agree_with_sorting_the_topic(api, scores, by, merit):
     assert set(ids(found)) <= set(ids(wanted))
 
 
+@pytest.mark.parametrize("by", ["overrated", "underrated", "flattered"])
+def test_lists_of_corrections_leave_out_thinly_rated_items_unless_asked(api, by):
+    usual, rated = api.items("/v1/top", by=by, count=100), api.items("/v1/top", by=by, count=100, min_ratings=20)
+    assert api.get("/v1/top", by=by)["min_ratings"] == 20
+    assert min(item["count"] for item in usual) >= 20
+    standing = [
+        item
+        for item in rated
+        if by == "flattered" or (item["score"] - item["raw_mean"]) / item["herding_adjustment"] >= 0.5
+    ]
+    assert standing and usual[: len(standing)] == standing
+    assert min(item["count"] for item in api.items("/v1/top", by=by, count=100, min_ratings=1)) < 20
+
+
+def test_a_small_category_keeps_its_thinly_rated_items(api):
+    assert "kettle" in ids(api.items("/v1/top", by="flattered", category="Kitchen"))
+
+
 def test_search_wants_every_word_in_any_case(api):
     assert ids(api.items("/v1/search", q="STEEL")) == ["kettle", "toaster"]
     assert ids(api.items("/v1/search", q="toast steel")) == ["toaster"]
