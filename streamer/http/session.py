@@ -28,6 +28,8 @@ class Session:
         self.tables = TableReader.connect(settings.connection)
         self.view = View(self.tables, settings.scoring, settings.recommending)
         self.traffic = Traffic(self.tables.control)
+        self.categories: set[str] = set()
+        """Those known to exist. It is replaced whole, so any thread may use it."""
         self._recommender: Recommender | None = None
         self._refreshed_at = self._asked_at = self._recommended_at = -math.inf
         self._refresh()

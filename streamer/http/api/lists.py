@@ -12,6 +12,7 @@ from herdless.models.arrays import Keys
 from herdless.streamer.engine.alerts import Alert
 from herdless.streamer.events.texts import keys_of
 from herdless.streamer.http.api.route import Id, Name, Query, Sources, route
+from herdless.streamer.http.categories import require_category
 from herdless.streamer.http.scans import LONGEST_LIST, Filter
 from herdless.streamer.http.session import Session
 from herdless.streamer.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ranked, telling
@@ -63,6 +64,7 @@ class Alerts(msgspec.Struct):
 @route("/v1/top")
 async def top(sources: Sources, query: TopQuery) -> Items:
     """The best items, or those that herding has moved most."""
+    await require_category(sources.backend, query.category)
     wanted = Filter(query.category, (), query.min_ratings or 1)
     return await _listed(sources, query, wanted, *await sources.scans.leaders(wanted))
 
@@ -70,6 +72,7 @@ async def top(sources: Sources, query: TopQuery) -> Items:
 @route("/v1/search")
 async def search(sources: Sources, query: SearchQuery) -> Items:
     """The items whose id or title has some words."""
+    await require_category(sources.backend, query.category)
     wanted = Filter(query.category, tuple(query.q.casefold().split()), query.min_ratings or 1)
     keys, complete = await sources.scans.leaders(wanted)
     return await _listed(sources, query, wanted, np.union1d(keys, keys_of([query.q])), complete)

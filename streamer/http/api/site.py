@@ -9,6 +9,7 @@ from msgspec import Meta
 from herdless.models.herding.model import CategoryModel
 from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.http.api.route import Name, Query, Sources, route
+from herdless.streamer.http.categories import require_category
 from herdless.streamer.http.session import Session
 from herdless.streamer.http.traffic import Sample
 from herdless.streamer.tables.control import Pulse
@@ -50,6 +51,7 @@ class SiteStatus(msgspec.Struct):
 @route("/v1/models")
 async def models(sources: Sources, query: ModelsQuery) -> Models:
     """Each category's θ, f, prior and evidence of herding."""
+    await require_category(sources.backend, query.category)
 
     def answer(session: Session) -> Models:
         held = session.view.models

@@ -15,6 +15,7 @@ from herdless.streamer.engine.recommending.records import Recommendations
 from herdless.streamer.events.texts import keys_of
 from herdless.streamer.events.times import now
 from herdless.streamer.http.api.route import Id, Name, OneQuery, Sources, route
+from herdless.streamer.http.categories import require_category
 from herdless.streamer.http.errors import RequestError
 from herdless.streamer.http.session import Session
 from herdless.streamer.settings.recommending import MAX_LIST_LENGTH
@@ -64,6 +65,7 @@ class Statistics(msgspec.Struct):
 @route("/v1/users/{id}/recommendations", posted=True)
 async def recommendations(sources: Sources, query: RecommendationsQuery) -> UserList:
     """A user's options and items, best first, as of now. An unknown user gets the crowd's best."""
+    await require_category(sources.backend, query.category)
     exclude, candidates = (None if ids is None else keys_of(ids) for ids in (query.exclude, query.candidates))
 
     def answer(session: Session) -> UserList:

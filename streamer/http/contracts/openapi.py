@@ -15,7 +15,7 @@ ERRORS = {
     "400": "A parameter is wrong.",
     "401": "The token is missing or wrong.",
     "403": "The Host header names a host that the worker does not answer to.",
-    "404": "The id is unknown.",
+    "404": "The id or the category is unknown.",
     "429": "Too many requests are waiting.",
     "503": "The tables cannot be read.",
 }

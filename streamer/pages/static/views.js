@@ -42,14 +42,18 @@ const category = el("input", { placeholder: "All", maxLength: 256 });
 
 function overviewView() {
   const meters = TRAFFIC.map(() => ({ value: el("strong", "–"), plot: el("div.chart.small") }));
-  const list = live(({ items, min_ratings, complete }, by, filtered) => [
+  const list = live(({ items, min_ratings, complete, unknown }, by, filtered) => [
     !complete && el("p.note", "Still looking through the items. These are the best so far."),
     min_ratings > 1 && el("p.note", `Among items with ${min_ratings} ratings or more.`),
-    items.length ? itemTable(items, itemLink) : complete && empty(whyNoItems(by, filtered)),
+    items.length ? itemTable(items, itemLink) : complete && empty(unknown ?? whyNoItems(by, filtered)),
   ]);
   const refresh = () => {
     const wanted = { q: search.value.trim(), category: category.value.trim(), by: order.value, count: 50 };
-    return list.show(get(wanted.q ? "search" : "top", wanted), wanted.by, Boolean(wanted.q || wanted.category));
+    const found = get(wanted.q ? "search" : "top", wanted).catch((error) => {
+      ifUnknown(error);
+      return { items: [], complete: true, unknown: `${error.message}.` };
+    });
+    return list.show(found, wanted.by, Boolean(wanted.q || wanted.category));
   };
   let typing;
   search.oninput = category.oninput = order.oninput = () => {

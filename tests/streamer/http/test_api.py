@@ -3,6 +3,7 @@
 import json
 import math
 from itertools import accumulate
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -118,7 +119,20 @@ def test_recommendations_obey_their_parameters(api):
     assert ranked["titles"] == {"whisk": "Balloon whisk"}
     assert api.get(path, body=json.dumps({"candidates": ["whisk", "a/b"]}))["items"] == ranked["items"]
     assert api.get(path, body='{"candidates": []}')["items"] == []
-    assert api.get(path, category="no such category")["items"] == []
+
+
+@pytest.mark.parametrize("path", ["/v1/top", "/v1/search", "/v1/models", "/v1/users/ann/recommendations"])
+@pytest.mark.parametrize(("category", "hint"), [("kitchen", "try 'Kitchen'"), ("Garden", "'Electric', 'Empty'")])
+def test_an_unknown_category_is_told_the_known_ones(api, path, category, hint):
+    reply = api.ask(path, category=category, **({"q": "steel"} if "search" in path else {}))
+    assert (reply.status, reply.json["error"]) == (404, "unknown_category")
+    assert repr(category) in reply.json["message"] and hint in reply.json["message"]
+
+
+def test_a_known_category_may_have_nothing_to_show(api):
+    assert api.items("/v1/top", category="Empty") == []
+    assert api.get("/v1/models", category="Electric") == {"models": [], "total": 0}
+    assert "a/b" in ids(api.items("/v1/top", category="default"))
 
 
 def test_an_unknown_user_gets_the_crowds_best(api):
@@ -141,7 +155,6 @@ def test_models_and_alerts_are_those_of_their_topics(api, live):
     assert {model["category"]: model for model in models} == live.latest("models")
     assert {model["category"] for model in models[:2]} == {"c0", "c1"}
     assert api.get("/v1/models", count=1) == {"models": models[:1], "total": len(models)}
-    assert api.get("/v1/models", category="no such category") == {"models": [], "total": 0}
     [burst] = api.get("/v1/alerts", item_id="bombed")["alerts"]
     assert (burst["title"], burst["histogram"][0]) == (HOSTILE, 40)
     assert sorted(ids(api.get("/v1/alerts", count=100)["alerts"])) == sorted(ids(live.latest("alerts").values()))
@@ -193,6 +206,7 @@ def test_a_bad_request_is_told_why(api, path, status, code, cause):
 def test_a_bad_body_is_refused(api, body, status):
     reply = api.ask("/v1/users/ann/recommendations", body)
     assert (reply.status, set(reply.json)) == (status, {"error", "message"})
+    assert f"`{reply.json['error']}`" in (Path(__file__).parents[3] / "docs/api.md").read_text("utf-8")
 
 
 def test_nothing_can_be_written(api):

@@ -36,7 +36,11 @@ def test_from_a_search_to_an_items_what_if(browser, api):
         expect(page.locator("tbody a")).to_have_count(2)
 
         page.get_by_label("Search").fill("")
+        page.get_by_label("Category").fill("kitchen")
+        expect(page.locator(".empty")).to_contain_text("try 'Kitchen'")
+        page.get_by_label("Category").fill("")
         page.get_by_label("Order").select_option("overrated")
+        expect(page.locator("main")).to_contain_text("Among items with 20 ratings or more")
         worst = api.items("/v1/top", by="overrated")[0]
         expect(page.locator("tbody a").first).to_have_text(worst["title"] or worst["item_id"])
         page.locator("tbody a").first.click()
