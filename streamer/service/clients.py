@@ -1,6 +1,7 @@
 """Kafka clients from the connection settings."""
 
 import logging
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
@@ -8,6 +9,7 @@ from traceback import walk_tb
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.cluster import collect_hosts
 from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
 
 from herdless.streamer.errors import HerdlessError, UnreachableError
@@ -15,6 +17,7 @@ from herdless.streamer.service.kafka_options import kafka_options
 from herdless.streamer.settings.service import ConnectionSettings
 
 CONNECT_TIMEOUT_MS = 8000
+KNOCK_SECONDS = 0.5
 
 # kafka-python logs every attempt to reconnect. Its errors reach the user through `explained`.
 logging.getLogger("kafka").propagate = False
@@ -62,9 +65,24 @@ def _ended_login(cause: Exception) -> bool:
     return isinstance(cause, KafkaConnectionError) and "_sasl_authenticate" in steps
 
 
+def _knock(brokers: str) -> None:
+    """Raise if every broker is plainly absent, where kafka-python would try again until its timeout."""
+    refusals = []
+    for host, port, _ in collect_hosts(brokers):
+        try:
+            socket.create_connection((host, port), KNOCK_SECONDS).close()
+            return
+        except TimeoutError:
+            return  # It may only be slow.
+        except OSError as error:
+            refusals.append(error.strerror or str(error))
+    raise KafkaConnectionError(min(refusals))
+
+
 def _client(kind: type[Any], settings: ConnectionSettings, options: dict[str, Any]) -> Any:
     patience = {"bootstrap_timeout_ms": CONNECT_TIMEOUT_MS, "reconnect_backoff_max_ms": 1000}
     with explained(settings), _naming_the_cause():
+        _knock(settings.kafka)
         return kind(**kafka_options(settings) | patience | options)
 
 
