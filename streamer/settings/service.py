@@ -9,6 +9,7 @@ from herdless.streamer.settings.fields import Pairs, parse_pairs, setting
 
 INPUTS = ("ratings", "choices", "catalog", "erasures")
 OUTPUTS = ("scores", "recommendations", "models", "alerts", "dead-letters")
+BROKER = re.compile(r"(?:\w+://)?(?:\[[\w:.%]+\]|(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)(?::(?P<port>\d{1,5}))?")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class ConnectionSettings:
     fields: Pairs = setting((), "Your own field names, as user_id=customer,rating=stars.", parse=parse_pairs)
 
     def __post_init__(self) -> None:
+        for broker in self.kafka.split(","):
+            if not (match := BROKER.fullmatch(broker.strip())) or int(match["port"] or 0) > 65535:
+                raise InputError(f"--kafka takes HOST:PORT, or several separated by commas, not {broker!r}")
         if unknown := dict(self.topics).keys() - {*INPUTS, *OUTPUTS}:
             raise InputError(
                 f"--topics names {', '.join(sorted(unknown))}; the topics are {', '.join(INPUTS + OUTPUTS)}"

@@ -69,3 +69,16 @@ def test_the_scale_that_fits(ratings, scale):
 def test_bad_connection_settings(settings):
     with pytest.raises(InputError):
         ConnectionSettings(**settings)
+
+
+@pytest.mark.parametrize("brokers", ["kafka:port", "kafka:99999", "[::1", "a..b:9092", ""])
+def test_a_malformed_broker_is_a_usage_error(brokers):
+    with pytest.raises(InputError, match="--kafka takes HOST:PORT"):
+        ConnectionSettings(brokers)
+
+
+@pytest.mark.parametrize(
+    "brokers", ["kafka", "[::1]:9092", "b-1.shop.example.:9093, kafka_2:1", "SASL_SSL://kafka:9092"]
+)
+def test_the_usual_ways_to_name_brokers(brokers):
+    assert parsed("--kafka", brokers)[1].kafka == brokers
