@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from herdless.streamer.cli.options import environment, with_settings
+from herdless.streamer.cli.parameters import INPUT
 from herdless.streamer.errors import InputError
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.http import HttpSettings
@@ -27,7 +28,7 @@ REPLAY_SECONDS = 20
 
 
 @click.command("demo")
-@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", required=False, type=INPUT)
 @click.option("--seconds", type=click.FloatRange(0), help="Stop this long after the start-up.  [default: at Ctrl-C]")
 @click.option(
     "--external",

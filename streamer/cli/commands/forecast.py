@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT, OUTPUT
 from herdless.streamer.errors import InputError
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.scoring import ScoringSettings
@@ -21,7 +22,7 @@ MOST_DRAWS = 10**10
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=INPUT)
 @click.option("--next", "ahead", type=int, default=100, show_default=True, metavar="M", help="Ratings to look ahead.")
 @click.option(
     "--item", "items", multiple=True, metavar="ID", help="An item to forecast; may be repeated.  [default: all]"
@@ -32,9 +33,7 @@ MOST_DRAWS = 10**10
 @click.option(
     "--delta", type=click.FloatRange(1e-9, 0.5), default=0.05, show_default=True, help="Its δ, the risk of more."
 )
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write every forecast: JSON lines, or CSV to a .csv."
-)
+@click.option("--out", type=OUTPUT, help="Write every forecast: JSON lines, or CSV to a .csv.")
 @with_settings(scoring=ScoringSettings, files=FileSettings)
 def command(
     file: Path,

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT, OUTPUT, choices_option, require_events
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
@@ -14,13 +15,9 @@ USERS_SHOWN = 5
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False)
-@click.option(
-    "--choices", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="File of what users chose."
-)
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write every list: JSON lines, or CSV to a .csv."
-)
+@click.argument("file", type=INPUT, required=False)
+@choices_option
+@click.option("--out", type=OUTPUT, help="Write every list: JSON lines, or CSV to a .csv.")
 @with_settings(recommending=RecommendingSettings, scoring=ScoringSettings, files=FileSettings)
 def command(
     file: Path | None,
@@ -34,8 +31,7 @@ def command(
 
     A site without ratings gives --choices and no FILE.
     """
-    if not (file or choices):
-        raise click.UsageError("give a FILE of ratings, --choices FILE, or both")
+    require_events(file, choices)
 
     from herdless.streamer.cli.overview import print_recommendations
     from herdless.streamer.files.reading import read_site

@@ -5,19 +5,14 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT, OUTPUT
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="report.html",
-    show_default=True,
-    help="The page to write.",
-)
+@click.argument("file", type=INPUT)
+@click.option("--out", type=OUTPUT, default="report.html", show_default=True, help="The page to write.")
 @with_settings(scoring=ScoringSettings, files=FileSettings)
 def command(file: Path, out: Path, scoring: ScoringSettings, files: FileSettings) -> None:
     """Write one page on which items are overrated, and why. It opens in a browser, offline."""

@@ -5,15 +5,14 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT, OUTPUT
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write every score: JSON lines, or CSV to a .csv."
-)
+@click.argument("file", type=INPUT)
+@click.option("--out", type=OUTPUT, help="Write every score: JSON lines, or CSV to a .csv.")
 @with_settings(scoring=ScoringSettings, files=FileSettings)
 def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileSettings) -> None:
     """Score the items in a file of ratings, with herding removed.

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.service import INPUTS, ConnectionSettings
 
@@ -10,7 +11,7 @@ RESCALING = "The scale is the service's: restart `herdless up`, or the workers, 
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=INPUT)
 @click.option("--kind", type=click.Choice(INPUTS), default="ratings", show_default=True, help="What the rows are.")
 @with_settings(files=FileSettings, connection=ConnectionSettings)
 def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSettings) -> None:

@@ -6,17 +6,14 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import figures_option
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.service import ConnectionSettings
 
 
 @click.command()
 @click.option("--since", type=click.DateTime(), help="When the split began, in UTC. Earlier events are left out.")
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the figures: JSON lines, or CSV to a .csv.",
-)
+@figures_option
 @with_settings(recommending=RecommendingSettings, connection=ConnectionSettings)
 def command(
     since: datetime | None, out: Path | None, recommending: RecommendingSettings, connection: ConnectionSettings

@@ -6,27 +6,23 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT, choices_option, figures_option, require_events
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 
-INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 COUNT = click.IntRange(1)
 
 
 @click.command()
 @click.argument("file", type=INPUT, required=False)
-@click.option("--choices", type=INPUT, help="File of what users chose.")
+@choices_option
 @click.option("--refit-every", type=COUNT, default=5000, show_default=True, help="Events between refits.")
 @click.option(
     "--refresh-every", type=COUNT, default=100, show_default=True, help="Events between updates of popularity."
 )
 @click.option("--tested", type=COUNT, default=20_000, show_default=True, help="Most events to test, spread evenly.")
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the figures: JSON lines, or CSV to a .csv.",
-)
+@figures_option
 @with_settings(recommending=RecommendingSettings, scoring=ScoringSettings, files=FileSettings)
 def command(
     file: Path | None,
@@ -43,8 +39,7 @@ def command(
 
     Each event is predicted before it is learnt from, with the delays of a live service. ± is one standard error.
     """
-    if not (file or choices):
-        raise click.UsageError("give a FILE of ratings, --choices FILE, or both")
+    require_events(file, choices)
 
     from herdless.streamer.evaluation import recommendations as evaluation
     from herdless.streamer.evaluation.hits import usual_listers

@@ -5,18 +5,15 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import INPUT, figures_option
 from herdless.streamer.errors import InputError
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the figures: JSON lines, or CSV to a .csv.",
-)
+@click.argument("file", type=INPUT)
+@figures_option
 @with_settings(scoring=ScoringSettings, files=FileSettings)
 def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileSettings) -> None:
     """Test how well each score model forecasts the ratings in FILE. Differences are from the one named by --model."""

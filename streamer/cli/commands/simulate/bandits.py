@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
+from herdless.streamer.cli.parameters import OUTPUT, figures_option
+
 PLOTS = (".png", ".svg", ".pdf")
 
 
@@ -15,7 +16,7 @@ PLOTS = (".png", ".svg", ".pdf")
 @click.option("--runs", type=click.IntRange(1, 1000), default=5, help="Worlds to average over. The paper has 50.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same figures.")
 @click.option("--plot", type=OUTPUT, help="Draw regret over time, to a .png, .svg or .pdf.")
-@click.option("--out", type=OUTPUT, help="Also write the figures: JSON lines, or CSV to a .csv.")
+@figures_option
 def command(users: int, picks: int, rounds: int, runs: int, seed: int, plot: Path | None, out: Path | None) -> None:
     """Race the policies in the crowd-learning paper's simulated world. ± is one standard error."""
     if plot and plot.suffix.lower() not in PLOTS:

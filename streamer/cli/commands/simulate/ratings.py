@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from herdless.streamer.cli.options import with_settings
+from herdless.streamer.cli.parameters import OUTPUT
 from herdless.streamer.errors import InputError
 from herdless.streamer.settings.fields import setting
 from herdless.streamer.settings.scale import Scale
@@ -36,17 +37,8 @@ class CatalogueSettings:
 
 
 @click.command()
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The ratings, as CSV, or as JSON lines to a .jsonl.",
-)
-@click.option(
-    "--truth",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Each item's true quality.  [default: NAME.truth.csv beside --out]",
-)
+@click.option("--out", type=OUTPUT, required=True, help="The ratings, as CSV, or as JSON lines to a .jsonl.")
+@click.option("--truth", type=OUTPUT, help="Each item's true quality.  [default: NAME.truth.csv beside --out]")
 @with_settings(world=WorldSettings, catalogue=CatalogueSettings)
 def command(out: Path, truth: Path | None, world: WorldSettings, catalogue: CatalogueSettings) -> None:
     """Write a herded catalogue, and the mean rating that each item would have had without herding."""
