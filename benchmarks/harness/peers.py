@@ -20,11 +20,11 @@ from benchmarks.harness.report import Figures
 from benchmarks.harness.workload import Counts, Events, count
 from herdless.streamer.errors import HerdlessError
 from herdless.streamer.stack.cache import cached
-from herdless.streamer.stack.jars import Jar, class_path, download
+from herdless.streamer.stack.jars import class_path, download, parse_pins
 
 PEERS = Path(__file__).parents[1] / "peers"
 REQUIREMENTS = PEERS / "requirements.txt"
-STREAMS_JARS = [Jar(*line.replace(":", " ").split()) for line in (PEERS / "jars.txt").read_text().splitlines()]
+STREAMS_JARS = parse_pins((PEERS / "jars.txt").read_text())
 
 
 def python(bench: Bench) -> Path:

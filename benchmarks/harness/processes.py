@@ -1,7 +1,6 @@
 """Starting the contenders, and reading their CPU time and memory from outside."""
 
 import json
-import os
 import re
 import sys
 import time
@@ -14,7 +13,7 @@ from tempfile import NamedTemporaryFile
 import psutil
 
 from herdless.streamer.errors import HerdlessError
-from herdless.streamer.stack.child import Child
+from herdless.streamer.stack.child import Child, without_settings
 
 HERDLESS = Path(sys.executable).with_name("herdless")
 PATIENCE = 1800
@@ -51,9 +50,8 @@ class Running:
 @contextmanager
 def running(command: Command, folder: Path, variables: Mapping[str, str] = {}) -> Iterator[Running]:
     """The process and its children end with the block, or with us however we end."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
     with NamedTemporaryFile(dir=folder, suffix=".log") as log:
-        child = Child(list(map(str, command)), log, folder, inherited | dict(variables))
+        child = Child(list(map(str, command)), log, folder, without_settings() | dict(variables))
         try:
             yield Running(child, command, Path(log.name))
         finally:

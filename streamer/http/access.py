@@ -5,23 +5,16 @@ import ipaddress
 import socket
 from http import HTTPStatus
 
-from herdless.streamer.errors import HerdlessError, InputError
+from herdless.streamer.errors import InputError
 from herdless.streamer.http.errors import RequestError
 from herdless.streamer.settings.http import HttpSettings
 
 
-def check_listening(settings: HttpSettings) -> None:
-    """Refuse an address that is unsafe or cannot be had, before anything else starts."""
-    host, port = settings.http_host, settings.http_port
+def check_exposure(settings: HttpSettings) -> None:
+    """Refuse an address that is unsafe, before anything else starts."""
+    host = settings.http_host
     if not (_is_loopback(host) or settings.http_token or settings.private_network):
         raise InputError(f"--http-host {host} is beyond loopback: set --http-token, or --private-network if it is so")
-    family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-    try:
-        socket.create_server(address, family=family).close()
-    except OSError as error:
-        raise HerdlessError(
-            f"cannot listen on port {port} ({error.strerror}); choose another with --http-port"
-        ) from None
 
 
 class Gate:

@@ -12,6 +12,11 @@ from typing import IO
 WATCHDOG = ["/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"]
 
 
+def without_settings() -> dict[str, str]:
+    """Our environment, less the variables that would configure another herdless."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
+
+
 class Child:
     """Runs in a process group of its own, so that Ctrl-C reaches only us and we stop our children in order."""
 

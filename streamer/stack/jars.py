@@ -35,8 +35,13 @@ class Jar:
         return "/".join([*self.group.split("."), self.artifact, self.version, self.name])
 
 
+def parse_pins(text: str) -> list[Jar]:
+    """Read lines of `GROUP:ARTIFACT:VERSION SHA256`."""
+    return [Jar(*line.replace(":", " ").split()) for line in text.splitlines() if not line.startswith("#")]
+
+
 PINS = resources.files(__package__).joinpath("jars.txt").read_text()
-JARS = [Jar(*line.replace(":", " ").split()) for line in PINS.splitlines() if not line.startswith("#")]
+JARS = parse_pins(PINS)
 KAFKA_VERSION = next(jar.version for jar in JARS if jar.artifact == "kafka-clients")
 
 

@@ -1,4 +1,4 @@
-"""Ports on loopback."""
+"""Ports to listen on."""
 
 import errno
 import random
@@ -9,7 +9,7 @@ from herdless.streamer.errors import HerdlessError
 LOOPBACK = "127.0.0.1"
 
 # Below the range that systems give to outgoing connections, so none takes a port while its server starts or restarts.
-_candidates = iter(random.SystemRandom().sample(range(12_000, 32_000), 20_000))
+_candidates = iter(random.Random().sample(range(12_000, 32_000), 20_000))
 
 
 def require_free(port: int, flag: str, host: str = LOOPBACK) -> None:
@@ -26,7 +26,8 @@ def free_port() -> int:
 
 def _refusal(port: int, host: str) -> OSError | None:
     try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
     except OSError as error:
         return error
     return None

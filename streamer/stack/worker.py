@@ -10,7 +10,7 @@ from typing import IO
 
 from herdless.streamer.errors import HerdlessError
 from herdless.streamer.settings.http import HttpSettings
-from herdless.streamer.stack.child import Child
+from herdless.streamer.stack.child import Child, without_settings
 from herdless.streamer.stack.ports import LOOPBACK
 
 QUIET_SECONDS = 30
@@ -29,10 +29,9 @@ class WorkerProcess:
     """`variables` are all of its settings: it inherits none. It logs to `log`, which `check` copies to our stderr."""
 
     def __init__(self, variables: Mapping[str, str], http: HttpSettings, log: IO[bytes]) -> None:
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
         # -P keeps the current folder, and any module in it, off the import path.
         command = [sys.executable, "-P", "-m", "herdless.streamer.cli.main", "worker"]
-        self._child = Child(command, log, environment=inherited | dict(variables))
+        self._child = Child(command, log, environment=without_settings() | dict(variables))
         self._log, self._relayed = log, 0
         host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(http.http_host, http.http_host)
         self._address = f"[{host}]:{http.http_port}" if ":" in host else f"{host}:{http.http_port}"

@@ -26,13 +26,15 @@ def command(
     """Run one worker against any Kafka and Redis."""
     from herdless.streamer.engine.model_set import ModelSet
     from herdless.streamer.events.decoding import Decoder
-    from herdless.streamer.http.access import check_listening
+    from herdless.streamer.http.access import check_exposure
     from herdless.streamer.service.logs import configure_logs
     from herdless.streamer.service.worker import run_worker
+    from herdless.streamer.stack.ports import require_free
 
     # Mistakes in the settings show now, not once the servers answer.
     ModelSet.default(scoring)
     Decoder(scoring.scale, connection.fields)
-    check_listening(http)
+    check_exposure(http)
+    require_free(http.http_port, "--http-port", http.http_host)
     configure_logs(worker.log_format)
     run_worker(Settings(connection, worker, scoring, recommending, http))

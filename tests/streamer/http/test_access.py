@@ -1,7 +1,7 @@
 import pytest
 
 from herdless.streamer.errors import InputError
-from herdless.streamer.http.access import check_listening
+from herdless.streamer.http.access import check_exposure
 from herdless.streamer.http.api import ROUTES
 from herdless.streamer.settings.http import HttpSettings
 from tests.streamer.http.serving import serving
@@ -42,7 +42,7 @@ def test_a_private_network_checks_names_once_it_has_some(vacant, names, other):
 
 def test_unsafe_settings_are_refused():
     with pytest.raises(InputError, match="beyond loopback"):
-        check_listening(HttpSettings(http_host="0.0.0.0", http_token=""))
+        check_exposure(HttpSettings(http_host="0.0.0.0", http_token=""))
     with pytest.raises(InputError, match="no spaces or line ends"):
         HttpSettings(http_token="token\n")
 
