@@ -29,6 +29,8 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+CODES = {404: "not_found", 405: "method_not_allowed", 413: "request_entity_too_large"}
+"""For aiohttp's own refusals. Their phrases would not do, as they change with Python's version."""
 ANY_ID = r"{id:[\s\S]+}"
 
 log = logging.getLogger(__name__)
@@ -116,7 +118,7 @@ def _refusal(request: web.Request, error: Exception) -> web.Response:
     if isinstance(error, InputError | web.RequestPayloadError | ConnectionError):
         return _json(Problem("bad_request", str(error)), HTTPStatus.BAD_REQUEST)
     if isinstance(error, web.HTTPException):
-        code = error.reason.lower().replace(" ", "_")
+        code = CODES.get(error.status, "bad_request")
         response = _json(
             Problem(code, f"{error.reason}; /openapi.json lists the routes and their limits"), error.status
         )

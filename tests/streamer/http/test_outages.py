@@ -19,7 +19,7 @@ def test_it_waits_for_tables_and_follows_a_rebuild(vacant):
         wait_until(lambda: "no tables" in api.ask("/v1/top").json["message"], "the reason")
         assert api.ask("/health/ready").status == 503
         new_tables(vacant)
-        assert api.wait_until_ready().get("/v1/top") == {"items": [], "complete": True}
+        assert api.wait_until_ready().get("/v1/top") == {"items": [], "min_ratings": 1, "complete": True}
         assert api.get("/v1/users/ann/recommendations")["items"] == []
         new_tables(vacant, Scale(0, 1))
         wait_until(lambda: api.ask("/v1/status").json.get("levels") == [0, 1], "the new tables")
