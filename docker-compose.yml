@@ -59,7 +59,8 @@ services:
   redis:
     image: redis:8.8.0
     restart: unless-stopped
-    command: [redis-server, --appendonly, "yes", --save, "", --rdbcompression, "no", --maxmemory-policy, noeviction]
+    command: [redis-server, --appendonly, "yes", --save, "", --maxmemory-policy, noeviction,
+              --rdbcompression, "no", --auto-aof-rewrite-min-size, 512mb]
     ports: ["127.0.0.1:${HERDLESS_REDIS_PORT:-6379}:6379"]
     volumes: [redis:/data]
     healthcheck:

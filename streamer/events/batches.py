@@ -1,7 +1,7 @@
 """Accepted events in columns, one class per kind. Every `time` is int64 microseconds since 1970."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ class Columns:
     """Columns of equal length, each an array or `Texts`."""
 
     def columns(self) -> list[Any]:
-        return [getattr(self, field.name) for field in fields(self)]
+        return list(vars(self).values())
 
     def take(self, rows: Ints | slice) -> Self:
         return type(self)(*(column[rows] for column in self.columns()))
@@ -37,7 +37,7 @@ class Columns:
         return cls(*(Texts.concatenate(s) if isinstance(s[0], Texts) else np.concatenate(s) for s in stacks))
 
     def __len__(self) -> int:
-        return len(self.columns()[0])
+        return len(next(iter(vars(self).values())))
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from herdless.models.arrays import Bools, Ints, Keys
+
+T = TypeVar("T")
 
 
 def keys_of(texts: Sequence[str]) -> Keys:
@@ -15,8 +18,8 @@ def keys_of(texts: Sequence[str]) -> Keys:
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
 
 
-def pick(texts: Sequence[str], rows: Ints) -> list[str]:
-    return list(map(texts.__getitem__, rows.tolist()))
+def pick(values: Sequence[T], rows: Ints) -> list[T]:
+    return [values[row] for row in rows.tolist()]
 
 
 @dataclass(frozen=True)

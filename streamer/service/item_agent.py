@@ -7,16 +7,19 @@ from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.engine.descriptions import Descriptions
 from herdless.streamer.engine.ordering import mix
 from herdless.streamer.service.context import Context
+from herdless.streamer.service.held import Held, HeldShards
 from herdless.streamer.service.item_publisher import ItemPublisher
 from herdless.streamer.service.rounds import Fetch
-from herdless.streamer.service.shards import Held, ShardAgent
+from herdless.streamer.service.shard_agent import ShardAgent
 from herdless.streamer.tables import items
-from herdless.streamer.tables.packing import fields_of, pack_rows, unpack, unpack_rows
-from herdless.streamer.tables.shard import Shard, Writes
+from herdless.streamer.tables.packing import pack_rows, unpack, unpack_rows
+from herdless.streamer.tables.shard import Shards
+from herdless.streamer.tables.writes import Writes
 
 
 class ItemAgent(ShardAgent):
     name = "items"
+    gather_bytes = 16 << 20
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -26,31 +29,32 @@ class ItemAgent(ShardAgent):
         return await self._publisher.step(shards)
 
     async def apply(self, fetches: dict[Held, Fetch]) -> None:
-        deployment = self.context.tables.deployment
+        shards, writes = HeldShards(self.context, fetches), Writes()
+        said: list[Descriptions] = []
+        deltas: list[Deltas] = []
         for shard, fetch in fetches.items():
-            state, writes = shard.table.state, Writes()
+            state = shard.table.state
             batches = [unpack(record.value, Descriptions, Deltas) for record in fetch.records]
-            if said := [batch for batch in batches if isinstance(batch, Descriptions)]:
-                writes.mark("dirty", _describe(shard.table, writes, said))
-            marks = np.array(state.marks or [-1] * deployment.shards)
-            deltas = [batch.unseen(marks) for batch in batches if isinstance(batch, Deltas)]
-            if any(map(len, deltas)):
-                writes.mark(
-                    "dirty", items.append(shard.table, writes, Deltas.concatenate(deltas), deployment.scale.levels)
-                )
-            state.offset, state.marks = fetch.stop, marks.tolist()
-            shard.table.commit(writes)
-            shard.dirty = True
+            said += [batch for batch in batches if isinstance(batch, Descriptions)]
+            marks = np.array(state.marks or [-1] * shards.count)
+            deltas += [batch.unseen(marks) for batch in batches if isinstance(batch, Deltas)]
+            state.offset, state.marks, shard.dirty = fetch.stop, marks.tolist(), True
+        if said:
+            writes.mark("dirty", _describe(shards, writes, said))
+        if any(map(len, deltas)):
+            levels = self.context.tables.scale.levels
+            writes.mark("dirty", items.append(shards, writes, Deltas.concatenate(deltas), levels))
+        shards.commit(writes)
 
 
-def _describe(table: Shard, writes: Writes, said: list[Descriptions]) -> Keys:
+def _describe(shards: Shards, writes: Writes, said: list[Descriptions]) -> Keys:
     """Merge what was said into the stored descriptions, and give the items whose directory entry that changes."""
-    new = Descriptions.concatenate(said)
-    (stored,) = table.read(np.unique(new.keys), "about")
-    held = unpack_rows(Descriptions, stored)
+    new = Descriptions.merged(said)
+    keys = new.keys
+    (stored,) = shards.read(keys, "about")
+    held, known = unpack_rows(Descriptions, stored), np.fromiter(map(bool, stored), bool, len(stored))
     merged = Descriptions.merged([held, new])
-    keys, known = merged.keys, np.fromiter(map(bool, stored), bool, len(stored))
-    writes.put("about", fields_of(keys), pack_rows(merged))
+    writes.put("about", keys, pack_rows(merged))
     changed: Bools = ~known
     changed[known] = _appearance(merged)[known] != _appearance(held)
     return keys[changed]

@@ -8,10 +8,10 @@ import numpy as np
 from herdless.models.arrays import Keys
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
-from herdless.streamer.service.item_refresh import Reason, refresh_items
-from herdless.streamer.service.shards import NO_KEYS, Held, together
+from herdless.streamer.service.held import Held, HeldShards
+from herdless.streamer.service.item_refresh import refresh_items
 
-STEP_ITEMS = 2000
+STEP_ITEMS = 4000
 LIVE_UPKEEP_ITEMS = 100
 BACKLOG_SHARE, UPKEEP_SHARE = 0.04, 0.1
 
@@ -31,7 +31,7 @@ class ItemPublisher:
         dirty = [shard for shard in shards if shard.dirty]
         if dirty and self._news.allows(BACKLOG_SHARE if load.backlog else 1):
             with self._news.spending():
-                await together(map(self._publish_news, dirty))
+                await self._publish_news(dirty)
         if any(shard.dirty for shard in shards) and (load.idle or load.backlog):
             return not load.backlog
 
@@ -48,20 +48,21 @@ class ItemPublisher:
                 await self._merge_stale(self._in_turn(stale), size)
         return True
 
-    async def _publish_news(self, shard: Held) -> None:
-        keys, waiting = shard.table.marked("dirty", STEP_ITEMS)
-        await refresh_items(self.context, shard, keys, Reason.NEWS, waiting)
+    async def _publish_news(self, dirty: list[Held]) -> None:
+        shards = HeldShards(self.context, dirty)
+        await refresh_items(shards, *shards.marked("dirty", -(-STEP_ITEMS // len(dirty))))
 
     async def _merge_stale(self, shard: Held, size: int) -> None:
-        keys, _ = shard.table.marked("stale", size)
+        shards = HeldShards(self.context, [shard])
+        keys, _ = shards.marked("stale", size)
         if len(keys):
-            await refresh_items(self.context, shard, keys, Reason.UPKEEP)
+            await refresh_items(shards, keys)
         else:
             self._merged[shard] = shard.table.state.changes
 
     async def _sweep(self, shard: Held, size: int, version: int) -> None:
-        keys = self._left_over.get(shard, NO_KEYS)
-        if not len(keys) and (page := shard.next_page("about", size, version)):
+        shards, keys = HeldShards(self.context, [shard]), self._left_over.get(shard, np.zeros(0, np.uint64))
+        if not len(keys) and (page := shards.next_page("about", size, version)):
             keys = np.unique(page[0])
         if len(keys):
-            self._left_over[shard] = await refresh_items(self.context, shard, keys, Reason.UPKEEP)
+            self._left_over[shard] = await refresh_items(shards, keys)

@@ -1,6 +1,5 @@
-"""One step of publishing for an item shard: merge logs, score, look for bursts, send, and store."""
+"""One step of publishing for item shards: merge logs, score, look for bursts, send, and store."""
 
-from enum import Enum, auto
 from itertools import compress
 
 import msgspec
@@ -12,13 +11,11 @@ from herdless.streamer.engine.alerts import Alert, find_alerts
 from herdless.streamer.engine.descriptions import Descriptions
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.scoring import Scored, score_items, score_records
-from herdless.streamer.events.times import next_version
-from herdless.streamer.service.context import Context
-from herdless.streamer.service.outlet import Parcels, Record
-from herdless.streamer.service.shards import Held
+from herdless.streamer.service.held import HeldShards
+from herdless.streamer.service.outlet import Record
 from herdless.streamer.tables import alerts, items
-from herdless.streamer.tables.packing import fields_of, pack_rows, unpack_rows
-from herdless.streamer.tables.shard import Writes
+from herdless.streamer.tables.packing import pack_rows, unpack_rows
+from herdless.streamer.tables.writes import Writes
 
 MERGE_FRACTION = 8
 """News merges a log once one entry in this many is unmerged, which bounds the amortised work per rating."""
@@ -29,18 +26,16 @@ MOVE = 0.0002
 _encode = msgspec.json.Encoder().encode
 
 
-class Reason(Enum):
-    NEWS = auto()
-    """The items are dirty: publish them all, and merge only the logs that are due."""
-    UPKEEP = auto()
-    """Merge every log, and publish only the scores that this, or a new model, moves."""
+async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | None = None) -> Keys:
+    """Refresh as many of these sorted keys as fit in a step, and give the rest.
 
-
-async def refresh_items(context: Context, shard: Held, keys: Keys, reason: Reason, waiting: int = 0) -> Keys:
-    """Refresh as many of these sorted keys as fit in a step, and give the rest. `waiting` is the dirty set's size."""
-    table, scale, models, news = shard.table, context.tables.scale, context.view.models, reason is Reason.NEWS
+    With `waiting`, the sizes of the shards' dirty sets, the items have news: all are published, and only the logs that
+    are due are merged. Otherwise every log is merged, and only the scores that this or a new model moves are published.
+    """
+    context, news = shards.context, waiting is not None
+    scale, models = context.tables.scale, context.view.models
     before, after = Writes(), Writes()
-    blobs = table.read(keys, "about", "heads", "summaries", "directory", "alerts")
+    blobs = shards.read(keys, "about", "heads", "summaries", "directory", "alerts")
     heads = items.Heads.unpack(blobs[1], scale.levels)
     merge = heads.chunks > 0
     if news:
@@ -48,18 +43,18 @@ async def refresh_items(context: Context, shard: Held, keys: Keys, reason: Reaso
     size = (heads.counts + heads.unmerged) * merge
     now = ~merge | (np.cumsum(size) - size < STEP_RATINGS)
     left_over: Keys = keys[~now]
-    if news:
+    if waiting is not None:
         after.unmark("dirty", keys[now])
+        shards.drain(waiting, keys[now])
 
     # An item whose name has not arrived yet is marked again when it does.
     now &= np.fromiter(map(bool, blobs[0]), bool, len(keys))
     about_blobs, _, summary_blobs, entry_blobs, alert_blobs = (list(compress(column, now)) for column in blobs)
     keys, heads, merge = keys[now], heads.take(np.flatnonzero(now)), merge[now]
-    table.state.version = version = next_version(table.state.version)
-    parcels = Parcels()
+    version, outputs = shards.next_version(), {}
     if len(keys):
         merged = np.flatnonzero(merge)
-        logs = items.read_logs(table, keys[merged])
+        logs = items.read_logs(shards, keys[merged])
         fresh = summarise(logs.histories(scale.levels))
         for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
             summary_blobs[row] = blob
@@ -77,21 +72,18 @@ async def refresh_items(context: Context, shard: Held, keys: Keys, reason: Reaso
         directory, scored = score_items(about, heads.histogram, summaries, latest, models, scale)
         moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))
         due = np.flatnonzero(moved | relisted | news | (latest != heads.latest))
-        after.put("directory", fields_of(keys[due]), pack_rows(directory.take(due)))
-        table.state.relistings += bool(relisted.any())
-        table.state.changes += len(due) * news
+        after.put("directory", keys[due], pack_rows(directory.take(due)))
+        for shard, rows in shards.split(keys[due]):
+            shard.state.relistings += bool(relisted[due[rows]].any())
+            shard.state.changes += len(rows) * news
 
         had_record = (
             np.fromiter(map(bool, compress(blobs[1], now)), bool, len(keys)) | context.tables.deployment.rebuilt
         )
         found = find_alerts(directory.take(merged), logs, fresh, models, scale, version)
-        for name, (rows, records) in {
-            "scores": _scores(directory, scored, due[had_record[due]], version),
-            "alerts": _alerts(keys, alert_blobs, merged, *found, before, after),
-        }.items():
-            parcels |= await shard.outlet.address(context.settings.connection.topic(name), keys[rows], records)
-            context.published[name] += len(records)
-    await shard.publish(parcels, before, after, waiting - len(blobs[0]) + len(left_over) if news else None)
+        outputs["scores"] = _scores(directory, scored, due[had_record[due]], version)
+        outputs["alerts"] = _alerts(keys, alert_blobs, merged, *found, before, after)
+    await shards.publish(outputs, before, after)
     return left_over
 
 
@@ -106,17 +98,17 @@ def _compare(new: Directory, held: Directory, tolerance: float) -> tuple[Bools, 
     return moved, relisted
 
 
-def _scores(directory: Directory, scored: Scored, rows: Ints, version: int) -> tuple[Ints, list[Record]]:
+def _scores(directory: Directory, scored: Scored, rows: Ints, version: int) -> tuple[Keys, list[Record]]:
     rated, gone = rows[directory.count[rows] > 0], rows[directory.count[rows] == 0]
     scores = score_records(directory, scored, rated, version)
     records: list[Record] = [(score.item_id.encode(), _encode(score), None) for score in scores]
     records += [(name.encode(), None, None) for name in directory.name[gone].tolist()]
-    return np.concatenate([rated, gone]), records
+    return directory.keys[np.concatenate([rated, gone])], records
 
 
 def _alerts(
     keys: Keys, stored: list[bytes | None], merged: Ints, found: list[Alert], owner: Ints, before: Writes, after: Writes
-) -> tuple[Ints, list[Record]]:
+) -> tuple[Keys, list[Record]]:
     """The records that bring the alerts topic up to date for the `merged` rows, of which `owner` gives each alert's."""
     bursts: dict[int, alerts.Alerts] = {row: {} for row in merged.tolist() if stored[row]}
     for row, alert in zip(merged[owner].tolist(), found, strict=True):
@@ -124,13 +116,13 @@ def _alerts(
     rows: list[int] = []
     records: list[Record] = []
     for row, current in bursts.items():
-        held, field = alerts.unpack(stored[row]), fields_of(keys[[row]])
+        held, item = alerts.unpack(stored[row]), keys[[row]]
         if changes := alerts.news(held, current):
-            before.put("alerts", field, [alerts.pack(held | dict.fromkeys(changes))])
+            before.put("alerts", item, [alerts.pack(held | dict.fromkeys(changes))])
             if current:
-                after.put("alerts", field, [alerts.pack({key: changes.get(key) or held[key] for key in current})])
+                after.put("alerts", item, [alerts.pack({key: changes.get(key) or held[key] for key in current})])
             else:
-                after.delete("alerts", field)
+                after.delete("alerts", item)
             rows += [row] * len(changes)
             records += [(key.encode(), _encode(alert) if alert else None, None) for key, alert in changes.items()]
-    return np.array(rows, np.int64), records
+    return keys[rows], records

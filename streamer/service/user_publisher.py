@@ -10,15 +10,13 @@ import numpy as np
 from herdless.models.arrays import Ints, Keys
 from herdless.streamer.engine.users import Users
 from herdless.streamer.events.texts import keys_of
-from herdless.streamer.events.times import next_version
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
+from herdless.streamer.service.held import Held, HeldShards
 from herdless.streamer.service.outlet import Record
-from herdless.streamer.service.shards import Held
 from herdless.streamer.tables.control import HURRY, REFIT_COMING
-from herdless.streamer.tables.packing import fields_of
-from herdless.streamer.tables.shard import Writes
 from herdless.streamer.tables.users import Published, put_statistics, put_users, unpack_users
+from herdless.streamer.tables.writes import Writes
 
 LIVE_STEP, IDLE_STEP = 250, 2000
 """Users at a time. Small while events arrive, so that scores are not kept waiting."""
@@ -52,12 +50,11 @@ class UserPublisher:
         size = max(1, min(IDLE_STEP if load.idle else LIVE_STEP, int(STEP_FACTS / self._facts_per_user)))
         with self._budget.spending():
             if dirty:
-                shard = self._in_turn(dirty)
-                keys, waiting = shard.table.marked("dirty", size)
-                await self._refresh(shard, keys, waiting - len(keys))
+                shard = HeldShards(self.context, [self._in_turn(dirty)])
+                await self._refresh(shard, *shard.marked("dirty", size))
             # While users with news keep coming, idle ones must still get their turn.
             if unswept and not (dirty and load.idle):
-                await self._sweep(self._in_turn(unswept), size, basis)
+                await self._sweep(HeldShards(self.context, [self._in_turn(unswept)]), size, basis)
         return bool(dirty or unswept)
 
     def _refit_coming(self) -> bool:
@@ -71,19 +68,22 @@ class UserPublisher:
         self._held_since = self._held_since or time.monotonic()
         return time.monotonic() - self._held_since < MAX_HOLD
 
-    async def _sweep(self, shard: Held, size: int, basis: int) -> None:
+    async def _sweep(self, shard: HeldShards, size: int, basis: int) -> None:
         if page := shard.next_page("statistics", size, basis):
             keys = np.unique(page[0][Published.unpack(page[1]).fit != basis])
             self._sweep_at = time.monotonic() + len(keys) / self.context.settings.worker.refresh_rate
             if len(keys):
-                await self._refresh(shard, keys, None)
+                await self._refresh(shard, keys)
 
-    async def _refresh(self, shard: Held, keys: Keys, remaining: int | None) -> None:
-        """Derive and store these users' statistics, and publish their lists. `remaining` is None for idle users."""
-        facts, statistics = shard.table.read(keys, "facts", "statistics")
+    async def _refresh(self, shard: HeldShards, keys: Keys, waiting: list[int] | None = None) -> None:
+        """Derive and store these users' statistics, and publish their lists.
+
+        `waiting` is the size of the dirty set, for users with news. Idle users get only a list that has changed.
+        """
+        facts, statistics = shard.read(keys, "facts", "statistics")
         users, writes = unpack_users(keys, facts), Writes()
         self._facts_per_user = max(1, len(users.facts) / max(1, len(keys)))
-        shard.table.state.version = version = next_version(shard.table.state.version)
+        version = shard.next_version()
         activity = users.activity()
         active = np.flatnonzero(activity.lengths)
         rows, records = self._tombstones(users, np.flatnonzero(activity.lengths == 0), writes)
@@ -91,24 +91,24 @@ class UserPublisher:
             lists, derived = self.context.view.recommender().recommend(activity.take(active))
             ids = keys_of([record.recommendation_id for record in lists])
             put_statistics(writes, keys[active], derived, Published(np.full(len(ids), self.context.view.basis), ids))
-            due = (ids != Published.unpack(statistics).list_id[active]) | (remaining is not None)
+            due = (ids != Published.unpack(statistics).list_id[active]) | (waiting is not None)
             rows += active[due].tolist()
             for record in map(lists.__getitem__, np.flatnonzero(due).tolist()):
                 record.version = version
                 records.append((record.user_id.encode(), _encode(record), None))
         before = Writes()
-        if remaining is None:
+        if waiting is None:
             # After a crash between sending and storing, the stored id would not be that of the topic's list.
             before.mark("dirty", keys[rows])
-        writes.unmark("dirty", keys[rows] if remaining is None else keys)
-        topic = self.context.settings.connection.topic("recommendations")
-        await shard.publish(await shard.outlet.address(topic, keys[rows], records), before, writes, remaining)
-        self.context.published["recommendations"] += len(records)
+        else:
+            shard.drain(waiting, keys)
+        writes.unmark("dirty", keys[rows] if waiting is None else keys)
+        await shard.publish({"recommendations": (keys[rows], records)}, before, writes)
 
     def _tombstones(self, users: Users, gone: Ints, writes: Writes) -> tuple[list[int], list[Record]]:
         """For users with nothing that stands. Of those with no facts at all, even the name is then dropped."""
         rows = [row for row in gone.tolist() if users.names[row]]
         if len(gone):
-            writes.delete("statistics", fields_of(users.keys[gone]))
+            writes.delete("statistics", users.keys[gone])
             put_users(writes, replace(users, names=[""] * len(users.keys)), np.setdiff1d(gone, users.facts.owner))
         return rows, [(users.names[row].encode(), None, None) for row in rows]

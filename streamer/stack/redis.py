@@ -9,8 +9,15 @@ from herdless.streamer.stack.ports import LOOPBACK
 from herdless.streamer.stack.programs import REDIS, find_program
 from herdless.streamer.stack.server import Server
 
-DURABLE = {"appendonly": "yes", "save": "", "rdbcompression": "no", "maxmemory-policy": "noeviction"}
-"""The tables are mostly hashes, so compressing them in each rewrite of the log would cost much and save little."""
+DURABLE = {
+    "appendonly": "yes",
+    "save": "",
+    "maxmemory-policy": "noeviction",
+    # The tables are mostly hashes, so compressing them in each rewrite of the log would cost much and save little.
+    "rdbcompression": "no",
+    # At the usual 64 MB, a backfill would have the whole log rewritten every few seconds.
+    "auto-aof-rewrite-min-size": "512mb",
+}
 
 
 class RedisServer(Server):

@@ -1,5 +1,7 @@
 """Connecting to one Redis or to a Redis Cluster."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,12 +19,20 @@ Client = Any
 REDIS_ERRORS = (redis.RedisError, redis.exceptions.RedisClusterException)
 
 
-class _Packer:
-    """redis-py looks at each argument in Python first, which for our long commands costs more than Redis does."""
+_announce = lru_cache(4096)(b"\r\n$%d\r\n".__mod__)
 
+
+def pack_words(words: Sequence[bytes]) -> bytes:
+    """A command as Redis reads it. On our long ones, hiredis takes four times as long, and redis-py longer still."""
+    parts = [b"\r\n"] * (2 * len(words) + 2)
+    parts[0], parts[1:-1:2], parts[2::2] = b"*%d" % len(words), map(_announce, map(len, words)), words
+    return b"".join(parts)
+
+
+class _Packer:
     def pack(self, command: str, *arguments: Any) -> list[bytes]:
-        words: Any = (*command.split(), *arguments)
-        return [hiredis.pack_command(words)]
+        words: Any = (*command.encode().split(), *arguments)
+        return [pack_words(words) if set(map(type, words)) == {bytes} else hiredis.pack_command(words)]
 
 
 def connect(settings: ConnectionSettings) -> Client:
@@ -46,6 +56,10 @@ def connect(settings: ConnectionSettings) -> Client:
         raise UnreachableError(
             f"cannot reach Redis at {place} ({error}); start it with `herdless up`, or check --redis"
         ) from None
+
+
+def is_cluster(client: Client) -> bool:
+    return isinstance(client, redis.RedisCluster)
 
 
 def _refuse_eviction(info: dict[str, Any], place: str) -> None:

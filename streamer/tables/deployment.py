@@ -68,5 +68,5 @@ class Deployment(msgspec.Struct, frozen=True):
         """The internal topic of the `users` or the `items`."""
         return f"{self.prefix}.internal.{self.generation}.{side}"
 
-    def shard(self, client: Client, side: str, index: int) -> Shard:
-        return Shard(client, self.namespace, f"{side}-{index}")
+    def shard(self, side: str, index: int) -> Shard:
+        return Shard(self.namespace, f"{side}-{index}", index)

@@ -6,7 +6,8 @@ from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recommending.model import CrowdModel
 from herdless.streamer.tables.connection import Client
 from herdless.streamer.tables.deployment import Deployment
-from herdless.streamer.tables.shard import Shard, Writes
+from herdless.streamer.tables.shard import Shard, Shards
+from herdless.streamer.tables.writes import Writes
 
 
 class Fit(msgspec.Struct, frozen=True):
@@ -35,7 +36,8 @@ class Fit(msgspec.Struct, frozen=True):
 
 class Fits:
     def __init__(self, client: Client, deployment: Deployment) -> None:
-        self._shard = Shard(client, deployment.namespace, "models")
+        shard = Shard(deployment.namespace, "models")
+        self._shard, self._requests = Shards(client, [shard]), shard.key("requests")
 
     def claim(self) -> Fit:
         self._shard.claim()
@@ -54,22 +56,21 @@ class Fits:
         return CrowdModel.from_bytes(stored) if stored else CrowdModel.empty()
 
     def commit(self, fit: Fit, scores: ModelSet | None = None, crowd: CrowdModel | None = None) -> None:
-        values = {"fit": msgspec.json.encode(fit)}
-        if scores:
-            values["scores"] = msgspec.json.encode(scores)
-        if crowd:
-            values["crowd"] = crowd.to_bytes()
         writes = Writes()
-        writes.put("state", list(values), list(values.values()))
+        writes.put_in_state(0, "fit", msgspec.json.encode(fit))
+        if scores:
+            writes.put_in_state(0, "scores", msgspec.json.encode(scores))
+        if crowd:
+            writes.put_in_state(0, "crowd", crowd.to_bytes())
         self._shard.commit(writes)
 
     def request(self) -> int:
         """Ask for a refit. It has been served once `Fit.request` reaches the number given."""
-        return int(self._shard.client.incr(self._shard.key("requests")))
+        return int(self._shard.client.incr(self._requests))
 
     def requested(self) -> int:
-        return int(self._shard.client.get(self._shard.key("requests")) or 0)
+        return int(self._shard.client.get(self._requests) or 0)
 
     def _get(self, field: str) -> bytes | None:
-        stored: bytes | None = self._shard.ask(("HGET", "state", field))[0]
+        stored: bytes | None = self._shard.ask_each("HGET", "state", field)[0]
         return stored

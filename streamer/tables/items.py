@@ -6,6 +6,7 @@ the item's history. A merge, now and then, rewrites the log in order and summari
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 
 import numpy as np
 
@@ -17,12 +18,15 @@ from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.users import NEVER
 from herdless.streamer.events.batches import Columns
 from herdless.streamer.tables.packing import fields_of, pack_ragged, records, unpack_ragged
-from herdless.streamer.tables.shard import Shard, Writes
+from herdless.streamer.tables.shard import Shards, in_order
+from herdless.streamer.tables.writes import Writes
 
 ENTRY = np.dtype([("user", "<u8"), ("stamp", "<i8")])
 REMOVED = 0x80
 """Set in the stamp of a log entry that cancels an earlier one."""
 CHUNK_ENTRIES = 4096
+
+_READ_LOGS = files(__package__).joinpath("logs.lua").read_bytes()
 
 
 def _head(levels: int) -> np.dtype[np.void]:
@@ -47,7 +51,7 @@ class Heads(Columns):
 
     def put(self, writes: Writes, keys: Keys) -> None:
         table = records(_head(self.histogram.shape[1]), *self.columns())
-        writes.put("heads", fields_of(keys), pack_ragged(table, np.arange(len(keys) + 1)))
+        writes.put("heads", keys, pack_ragged(table, np.arange(len(keys) + 1)))
 
     @property
     def counts(self) -> Ints:
@@ -55,21 +59,23 @@ class Heads(Columns):
         return counts
 
 
-def append(shard: Shard, writes: Writes, deltas: Deltas, levels: int) -> Keys:
+def append(shards: Shards, writes: Writes, deltas: Deltas, levels: int) -> Keys:
     """Add deltas to their items' logs and histograms, and give those items."""
     deltas = deltas.take(np.argsort(deltas.item))
     keys, counts = np.unique(deltas.item, return_counts=True)
-    starts, heads = starts_of(counts), Heads.unpack(shard.read(keys, "heads")[0], levels)
+    starts, heads = starts_of(counts), Heads.unpack(shards.read(keys, "heads")[0], levels)
     entries = records(ENTRY, deltas.user, deltas.stamp | np.where(deltas.removed, REMOVED, 0))
-    writes.put("log", _chunk_fields(keys, heads.chunks), pack_ragged(entries, starts))
+    writes.put("log", keys, pack_ragged(entries, starts), _chunk_fields(keys, heads.chunks))
     np.add.at(heads.histogram, (owners(starts), code_of(deltas.stamp)), np.where(deltas.removed, -1, 1))
     latest = np.maximum(heads.latest, np.maximum.reduceat(time_of(deltas.stamp), starts[:-1]))
     Heads(heads.chunks + 1, heads.unmerged + counts, latest, heads.histogram).put(writes, keys)
     return keys
 
 
-def read_logs(shard: Shard, keys: Keys) -> Logs:
-    entries, starts = unpack_ragged(shard.run("logs", ["heads", "log"], fields_of(keys)) if len(keys) else [], ENTRY)
+def read_logs(shards: Shards, keys: Keys) -> Logs:
+    parts = shards.split(keys)
+    commands = [("EVAL", _READ_LOGS, b"2", s.key("heads"), s.key("log"), *fields_of(keys[rows])) for s, rows in parts]
+    entries, starts = unpack_ragged(in_order(parts, shards.ask(commands)) if parts else [], ENTRY)
     removed: Bools = entries["stamp"] & REMOVED > 0
     return Logs.ordered(len(keys), owners(starts), entries["user"], entries["stamp"] & ~REMOVED, removed)
 
@@ -79,11 +85,12 @@ def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: 
     chunks = -(-logs.counts // CHUNK_ENTRIES)
     item, chunk = np.repeat(np.arange(len(keys)), chunks), spans(np.zeros_like(chunks), chunks)
     starts = np.append(logs.starts[item] + chunk * CHUNK_ENTRIES, logs.starts[-1])
-    writes.put("log", _chunk_fields(keys[item], chunk), pack_ragged(records(ENTRY, logs.user, logs.stamp), starts))
+    entries = pack_ragged(records(ENTRY, logs.user, logs.stamp), starts)
+    writes.put("log", keys[item], entries, _chunk_fields(keys[item], chunk))
     spare = np.maximum(heads.chunks - chunks, 0)
-    writes.delete("log", _chunk_fields(np.repeat(keys, spare), spans(chunks, spare)))
+    writes.delete("log", gone := np.repeat(keys, spare), _chunk_fields(gone, spans(chunks, spare)))
     Heads(chunks, np.zeros_like(chunks), logs.latest, heads.histogram).put(writes, keys)
-    writes.put("summaries", fields_of(keys), pack_summaries(summaries))
+    writes.put("summaries", keys, pack_summaries(summaries))
 
 
 def pack_summaries(summaries: Summaries) -> list[bytes]:

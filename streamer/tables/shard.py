@@ -1,24 +1,29 @@
-"""One shard's keys in Redis, and the commit that changes them all or not at all."""
+"""Shards' keys in Redis, and the commit that changes all of a shard's or none."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib.resources import files
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Keys
-from herdless.streamer.tables.connection import Client
+from herdless.models.arrays import Ints, Keys
+from herdless.streamer.engine.ordering import split
+from herdless.streamer.events.texts import pick
+from herdless.streamer.tables.connection import Client, is_cluster
 from herdless.streamer.tables.packing import fields_of, keys_from
+from herdless.streamer.tables.transaction import Command, write_if
+from herdless.streamer.tables.writes import Writes
 
 
 class FencedError(Exception):
     """A shard is not as this process left it."""
 
-    def __init__(self, shard: str) -> None:
-        super().__init__(f"{shard} was claimed by another process, or Redis went back to an older state")
+    def __init__(self, *shards: "Shard") -> None:
+        names = " or ".join(shard.name for shard in shards)
+        super().__init__(f"{names} was claimed by another process, or Redis went back to an older state")
 
 
 class State(msgspec.Struct):
@@ -40,97 +45,106 @@ class State(msgspec.Struct):
     """Every record has been checked against the fit of this version."""
 
 
-class Writes:
-    """Changes to a shard's hashes and sets, in the order in which they will be made."""
-
-    def __init__(self) -> None:
-        self.steps: list[tuple[str, str, Sequence[Any]]] = []
-
-    def put(self, table: str, fields: Sequence[bytes | str], values: Sequence[Any]) -> None:
-        pairs: list[Any] = [None] * (2 * len(fields))
-        pairs[::2], pairs[1::2] = fields, values
-        self.steps.append(("HSET", table, pairs))
-
-    def delete(self, table: str, fields: Sequence[bytes]) -> None:
-        self.steps.append(("HDEL", table, fields))
-
-    def mark(self, table: str, keys: Keys) -> None:
-        self.steps.append(("SADD", table, fields_of(keys)))
-
-    def unmark(self, table: str, keys: Keys) -> None:
-        self.steps.append(("SREM", table, fields_of(keys)))
-
-
-@cache
-def _source(script: str) -> str:
-    return files(__package__).joinpath(f"{script}.lua").read_text()
-
-
+@dataclass(eq=False)
 class Shard:
-    """Anyone may read a shard. Only the last to `claim` it can commit, and their reads fail once that is not so."""
+    namespace: str
+    name: str
+    index: int = 0
+    token: bytes | None = None
+    """What this process last wrote, once it has claimed the shard."""
+    state: State = field(default_factory=State)
 
-    def __init__(self, client: Client, namespace: str, name: str) -> None:
-        self.client, self.name = client, name
-        self._namespace = namespace
-        self._token: bytes | None = None
-        self.state = State()
-
-    def key(self, table: str) -> str:
+    def key(self, table: str) -> bytes:
         # The braces keep a shard's keys on one node of a cluster.
-        return f"{self._namespace}:{{{self.name}}}:{table}"
+        return f"{self.namespace}:{{{self.name}}}:{table}".encode()
+
+
+class Shards:
+    """Some of the `count` shards of a side, used together so that their number adds no round trips.
+
+    Anyone may read a shard. Only the last to `claim` it can commit, and their reads fail once that is not so.
+    """
+
+    def __init__(self, client: Client, members: Iterable[Shard], count: int = 1) -> None:
+        self.client, self.count = client, count
+        self.members = {shard.index: shard for shard in members}
+
+    def __iter__(self) -> Iterator[Shard]:
+        return iter(self.members.values())
 
     def claim(self) -> None:
-        self._token = secrets.token_bytes(12)
-        self.client.hset(self.key("state"), "token", self._token)
-        self.state = self.decode_state(self.ask(("HGET", "state", "state"))[0])
+        for shard in self:
+            shard.token = secrets.token_bytes(12)
+            self.client.hset(shard.key("state"), "token", shard.token)
+        for shard, state in zip(self, self.states(), strict=True):
+            shard.state = state
 
-    @staticmethod
-    def decode_state(stored: bytes | None) -> State:
-        return msgspec.json.decode(stored, type=State) if stored else State()
+    def ask(self, commands: Iterable[Sequence[Any]] = ()) -> list[Any]:
+        """Run commands in one round trip."""
+        pipeline, claimed = self.client.pipeline(transaction=False), [shard for shard in self if shard.token]
+        for command in commands:
+            pipeline.execute_command(*command)
+        # The tokens come last: if they are still ours, nobody else has written anything that we have just read.
+        for shard in claimed:
+            pipeline.execute_command("HGET", shard.key("state"), b"token")
+        replies: list[Any] = pipeline.execute()
+        for shard in reversed(claimed):
+            if replies.pop() != shard.token:
+                raise FencedError(shard)
+        return replies
 
-    def ask(self, *commands: tuple[Any, ...]) -> list[Any]:
-        """Run commands of the form (command, table, arguments...) in one round trip."""
-        pipeline = self.client.pipeline(transaction=False)
-        for command, table, *arguments in commands:
-            pipeline.execute_command(command, self.key(table), *arguments)
-        # The token comes last: if it is still ours, nobody else has written anything that we have just read.
-        pipeline.hget(self.key("state"), "token")
-        *replies, token = pipeline.execute()
-        if self._token not in (None, token):
-            raise FencedError(self.name)
-        return list(replies)
+    def ask_each(self, command: str, table: str, *arguments: Any) -> list[Any]:
+        return self.ask((command, shard.key(table), *arguments) for shard in self)
+
+    def states(self) -> list[State]:
+        """As stored."""
+        return [msgspec.json.decode(stored or b"{}", type=State) for stored in self.ask_each("HGET", "state", "state")]
+
+    def split(self, keys: Keys) -> list[tuple[Shard, Ints]]:
+        """Each shard that has any of the keys, with their rows in order."""
+        return [(self.members[index], rows) for index, rows in split(keys, self.count)]
 
     def read(self, keys: Keys, *tables: str) -> list[list[bytes | None]]:
         """These keys' values in each table."""
-        fields = fields_of(keys)
-        return self.ask(*(("HMGET", table, *fields) for table in tables)) if fields else [[] for _ in tables]
+        parts = self.split(keys)
+        fields = [(shard, fields_of(keys[rows])) for shard, rows in parts]
+        replies = self.ask(("HMGET", shard.key(table), *own) for table in tables for shard, own in fields)
+        return [in_order(parts, replies[len(parts) * at : len(parts) * (at + 1)]) for at in range(len(tables))]
 
-    def marked(self, table: str, limit: int) -> tuple[Keys, int]:
-        """Some members of a set, sorted, and how many it has."""
-        members, size = self.ask(("SRANDMEMBER", table, limit), ("SCARD", table))
-        return np.sort(keys_from(members)), size
+    def marked(self, table: str, limit: int) -> tuple[Keys, list[int]]:
+        """Up to `limit` members of each shard's set, sorted, and how many each set has."""
+        keys = [shard.key(table) for shard in self]
+        replies = self.ask([*(("SRANDMEMBER", key, limit) for key in keys), *(("SCARD", key) for key in keys)])
+        return np.sort(keys_from(chain.from_iterable(replies[: len(keys)]))), replies[len(keys) :]
 
     def scan(self, table: str, size: int) -> Iterator[tuple[Keys, list[bytes]]]:
         """Pages of about `size` entries. An entry that is there throughout comes at least once."""
-        cursor = 0
-        while True:
-            cursor, page = self.client.hscan(self.key(table), cursor, count=size)
-            if page:
-                yield keys_from(page), list(page.values())
-            if not cursor:
-                return
-
-    def run(self, script: str, tables: Sequence[str], arguments: Sequence[Any]) -> Any:
-        return self.client.eval(_source(script), len(tables), *map(self.key, tables), *arguments)
+        for shard in self:
+            cursor = None
+            while cursor != 0:
+                cursor, page = self.client.hscan(shard.key(table), cursor or 0, count=size)
+                if page:
+                    yield keys_from(page), list(page.values())
 
     def commit(self, writes: Writes | None = None) -> None:
-        """Store `state` and the writes, with a fresh token. After any error, claim the shard again."""
+        """Store each shard's `state` and writes, with a fresh token. After any error, claim the shards again."""
         token = secrets.token_bytes(12)
-        steps = [*(writes.steps if writes else ()), ("HSET", "state", ["state", msgspec.json.encode(self.state)])]
-        arguments: list[Any] = [self._token, token]
-        for command, _, values in steps:
-            arguments += (command, len(values))
-            arguments += values
-        if not self.run("commit", ["state", *(table for _, table, _ in steps)], arguments):
-            raise FencedError(self.name)
-        self._token = token
+        commands: dict[Shard, list[Command]] = {
+            shard: [[b"HSET", shard.key("state"), b"token", token, b"state", msgspec.json.encode(shard.state)]]
+            for shard in self
+        }
+        for index, command, table, arguments in writes.commands(self.count) if writes else ():
+            commands[self.members[index]].append([command, self.members[index].key(table), *arguments])
+        for group in [[shard] for shard in self] if is_cluster(self.client) else [list(self)]:
+            tokens = {shard.key("state"): shard.token for shard in group}
+            if not write_if(self.client, b"token", tokens, chain.from_iterable(map(commands.__getitem__, group))):
+                raise FencedError(*group)
+            for shard in group:
+                shard.token = token
+
+
+def in_order(parts: list[tuple[Shard, Ints]], replies: list[list[Any]]) -> list[Any]:
+    """One list in the order of the keys, from a reply for each of the parts that they were split into."""
+    if len(parts) < 2:
+        return replies[0] if parts else []
+    return pick(list(chain.from_iterable(replies)), np.argsort(np.concatenate([rows for _, rows in parts])))

@@ -11,8 +11,9 @@ from herdless.streamer.engine.facts import Facts, is_choice
 from herdless.streamer.engine.recent import Recent
 from herdless.streamer.engine.recommending.statistics import UserStatistics
 from herdless.streamer.engine.users import NEVER, Users
-from herdless.streamer.tables.packing import fields_of, pack, pack_ragged, records, unpack, unpack_ragged
-from herdless.streamer.tables.shard import Writes
+from herdless.streamer.tables.packing import pack, pack_ragged, records, unpack, unpack_ragged
+from herdless.streamer.tables.shard import Shard, Shards
+from herdless.streamer.tables.writes import Writes
 
 RATING = np.dtype([("item", "<u8"), ("stamp", "<i8")])
 CHOICE = np.dtype([("item", "<u8"), ("stamp", "<i8"), ("identity", "<u8")])
@@ -22,6 +23,10 @@ OPTION = np.dtype([("option", "<u8"), ("choices", "<f4"), ("ratings", "<f4"), ("
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(tuple[str, int | None, bytes, bytes]).decode
 _UNKNOWN = _encode(("", None, b"", b""))
+
+
+def read_users(shards: Shards, keys: Keys) -> Users:
+    return unpack_users(keys, shards.read(keys, "facts")[0])
 
 
 def unpack_users(keys: Keys, blobs: Sequence[bytes | None]) -> Users:
@@ -47,7 +52,7 @@ def put_users(writes: Writes, users: Users, rows: Ints) -> None:
         sections.append(pack_ragged(table, starts_of(np.bincount(part.owner, minlength=len(users.keys)))))
     erased = [None if time == NEVER else time for time in users.erased_until.tolist()]
     entries = list(zip(users.names, erased, *sections, strict=True))
-    writes.put("facts", fields_of(users.keys[rows]), [_encode(entries[row]) for row in rows.tolist()])
+    writes.put("facts", users.keys[rows], [_encode(entries[row]) for row in rows.tolist()])
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def put_statistics(writes: Writes, keys: Keys, statistics: UserStatistics, publi
     means = statistics.reward_mean, statistics.log_reward_mean
     options = records(OPTION, statistics.option, statistics.choices, statistics.ratings, *means)
     parts = pack_ragged(headers, np.arange(len(keys) + 1)), pack_ragged(options, statistics.starts)
-    writes.put("statistics", fields_of(keys), list(map(bytes.__add__, *parts)))
+    writes.put("statistics", keys, list(map(bytes.__add__, *parts)))
 
 
 def unpack_statistics(blobs: Sequence[bytes]) -> UserStatistics:
@@ -79,9 +84,10 @@ def unpack_statistics(blobs: Sequence[bytes]) -> UserStatistics:
     return UserStatistics(starts, *(options[name] for name in OPTION.names or ()), headers["distortion"])  # type: ignore[call-arg]
 
 
-def put_recent(writes: Writes, recent: Recent) -> None:
-    writes.put("state", ["recent"], [pack(recent)])
+def put_recent(writes: Writes, shard: Shard, recent: Recent) -> None:
+    writes.put_in_state(shard.index, "recent", pack(recent))
 
 
-def unpack_recent(stored: bytes | None) -> Recent:
-    return unpack(stored, Recent) if stored else Recent.empty()
+def read_recent(shards: Shards) -> dict[Shard, Recent]:
+    stored = zip(shards, shards.ask_each("HGET", "state", "recent"), strict=True)
+    return {shard: unpack(packed, Recent) if packed else Recent.empty() for shard, packed in stored}

@@ -14,9 +14,9 @@ REDIS_OPTIONS = {"appendonly": "no", "rdbcompression": "no", "enable-debug-comma
 """With snapshots alone, a Redis that is killed comes back as it was at the last SAVE."""
 WRITES = {
     "offsets": (b"HSET", b":inputs"),
-    "users": (b"EVAL", b"{users-", b"}:facts"),
-    "items": (b"EVAL", b"{items-", b"}:log", b"}:dirty"),
-    "scores": (b"EVAL", b"{items-", b"}:directory"),
+    "users": (b"MULTI", b"{users-", b"}:facts"),
+    "items": (b"MULTI", b"{items-", b"}:log", b"}:dirty"),
+    "scores": (b"MULTI", b"{items-", b"}:directory"),
 }
 """How the proxy knows each kind of write."""
 

@@ -12,10 +12,10 @@ from herdless.streamer.service.children import Child
 from herdless.streamer.service.ingest import Ingest
 from herdless.streamer.service.item_agent import ItemAgent
 from herdless.streamer.service.outlet import Outlet
-from herdless.streamer.service.shards import ShardAgent
+from herdless.streamer.service.shard_agent import ShardAgent
 from herdless.streamer.service.user_agent import UserAgent
 from herdless.streamer.tables.control import Control
-from herdless.streamer.tables.shard import Shard
+from herdless.streamer.tables.shard import Shards
 from tests.chaos.traps import NO_OFFSET_CHECK, strike, take
 
 phase = ContextVar("phase", default="elsewhere")
@@ -89,8 +89,8 @@ if __name__ == "__main__":
     name_phase(ItemAgent, "publish", "scores")
     name_phase(ShardAgent, "_open", "opening")
     surround(Control, "store_offsets", "commit")
-    surround(Shard, "commit", "commit")
-    surround(Shard, "claim", "claim")
+    surround(Shards, "commit", "commit")
+    surround(Shards, "claim", "claim")
     surround_sending()
     swap_refitter()
     if os.environ.get(NO_OFFSET_CHECK):

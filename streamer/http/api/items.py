@@ -45,8 +45,8 @@ async def forecast(sources: Sources, query: ForecastQuery) -> ItemForecast:
 
     def answer(session: Session) -> ItemForecast:
         tables = session.tables
-        question, summary = Question.parse(tables.scale, query.next, query.inject), _summary(tables, query.id)
-        category = leading(tables.descriptions(keys_of([query.id])).category).tolist()[0]
+        question = Question.parse(tables.scale, query.next, query.inject)
+        category, summary = _summary(tables, query.id)
         return forecast_item(query.id, summary, session.view.models.of(category).model, question)
 
     return await sources.backend.slow(answer)
@@ -57,7 +57,7 @@ async def history(sources: Sources, query: OneQuery) -> History:
     """An item's raw mean as its ratings came in, in up to 200 points."""
 
     def answer(session: Session) -> History:
-        tables, summary = session.tables, _summary(session.tables, query.id)
+        tables, (_, summary) = session.tables, _summary(session.tables, query.id)
         if summary.histograms().sum() > LONGEST_LOG:
             return outline_of(summary, tables.scale)
         return history_of(tables.logs(keys_of([query.id])), tables.scale)
@@ -65,11 +65,12 @@ async def history(sources: Sources, query: OneQuery) -> History:
     return await sources.backend.slow(answer)
 
 
-def _summary(tables: TableReader, item_id: str) -> Summaries:
-    heads, summary = tables.summaries(keys_of([item_id]))
+def _summary(tables: TableReader, item_id: str) -> tuple[str, Summaries]:
+    """With the category that picks its model."""
+    about, heads, summary = tables.summaries(keys_of([item_id]))
     if not heads.histogram.any():
         raise _unrated(item_id)
-    return summary
+    return leading(about.category).tolist()[0], summary
 
 
 def _unrated(item_id: str) -> RequestError:

@@ -1,8 +1,10 @@
 import secrets
 
+import hiredis
 import msgspec
 import numpy as np
 import pytest
+from redis import RedisError
 
 from herdless.models.herding.histories import summarise
 from herdless.streamer.engine.deltas import Deltas
@@ -10,11 +12,14 @@ from herdless.streamer.engine.facts import stamp_of
 from herdless.streamer.errors import HerdlessError, InputError
 from herdless.streamer.settings.scale import Scale
 from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.tables import items
-from herdless.streamer.tables.connection import connect
+from herdless.streamer.settings.stack import DownloadSettings
+from herdless.streamer.stack.ports import free_port
+from herdless.streamer.stack.redis import RedisServer
+from herdless.streamer.tables import items, transaction
+from herdless.streamer.tables.connection import connect, pack_words
 from herdless.streamer.tables.deployment import FORMAT, Deployment
-from herdless.streamer.tables.packing import fields_of
-from herdless.streamer.tables.shard import FencedError, Writes
+from herdless.streamer.tables.shard import FencedError, Shards
+from herdless.streamer.tables.writes import Writes
 
 
 @pytest.fixture
@@ -30,30 +35,31 @@ def deployment():
 
 @pytest.fixture
 def claim(client, deployment):
-    def claimed():
-        shard = deployment.shard(client, "items", 0)
-        shard.claim()
-        return shard
+    def claimed(indices=(0, 1)):
+        shards = Shards(client, [deployment.shard("items", index) for index in indices], deployment.shards)
+        shards.claim()
+        return shards
 
     return claimed
 
 
 def test_a_commit_stores_any_number_of_writes_with_its_state(claim):
     shard, writes, keys = claim(), Writes(), np.arange(20_001, dtype=np.uint64)
-    writes.put("table", fields_of(keys), [b"%d" % key for key in keys])
+    writes.put("table", keys, [b"%d" % key for key in keys])
     writes.mark("dirty", keys)
     writes.unmark("dirty", keys[1:])
-    shard.state.offset = 7
+    shard.members[1].state.offset = 7
     shard.commit(writes)
     successor = claim()
-    assert successor.state.offset == 7
+    assert [each.state.offset for each in successor] == [0, 7]
     assert successor.read(keys, "table") == [[b"%d" % key for key in keys]]
     assert successor.marked("dirty", 10)[0].tolist() == [0]
+    assert successor.marked("dirty", 10)[1] == [1, 0]
 
 
 def test_a_shard_that_another_has_claimed_can_be_neither_written_nor_read(claim):
-    stale, owner, writes, keys = claim(), claim(), Writes(), np.ones(1, np.uint64)
-    writes.put("table", fields_of(keys), [b"stale"])
+    stale, owner, writes, keys = claim(), claim([1]), Writes(), np.ones(1, np.uint64)
+    writes.put("table", keys, [b"stale"])
     with pytest.raises(FencedError):
         stale.commit(writes)
     with pytest.raises(FencedError):
@@ -61,12 +67,53 @@ def test_a_shard_that_another_has_claimed_can_be_neither_written_nor_read(claim)
     assert owner.read(keys, "table") == [[None]]
 
 
+def test_a_claim_between_a_commits_check_and_its_writes_stops_them(claim, monkeypatch):
+    stale, writes, keys, exchange = claim(), Writes(), np.arange(2, dtype=np.uint64), transaction._exchange
+
+    def claimed_meanwhile(connection, commands):
+        if commands[0] == [b"MULTI"]:
+            claim([1])
+        return exchange(connection, commands)
+
+    monkeypatch.setattr(transaction, "_exchange", claimed_meanwhile)
+    writes.put("table", keys, [b"stale"] * 2)
+    with pytest.raises(FencedError):
+        stale.commit(writes)
+    assert claim().read(keys, "table") == [[None, None]]
+
+
+def test_a_full_redis_refuses_the_whole_of_a_commit(tmp_path, deployment):
+    server = RedisServer(tmp_path, free_port(), DownloadSettings()).start()
+    try:
+        client, writes, keys = connect(ConnectionSettings(redis=server.url)), Writes(), np.arange(2, dtype=np.uint64)
+        shards = Shards(client, [deployment.shard("items", 0)])
+        shards.claim()
+        writes.mark("dirty", keys)
+        shards.commit(writes)
+        client.config_set("maxmemory", client.info()["used_memory"] + 1_000_000)
+        (writes := Writes()).unmark("dirty", keys)
+        writes.put("table", keys, [bytes(2_000_000)] * 2)
+        with pytest.raises(RedisError):
+            shards.commit(writes)
+        assert shards.marked("dirty", 2)[1] == [2]
+        assert shards.read(keys, "table") == [[None, None]]
+    finally:
+        server.kill()
+
+
+def test_commands_are_packed_as_hiredis_packs_them():
+    rng = np.random.default_rng(0)
+    for count in 1, 2, 500:
+        words = [b"HSET", *(rng.bytes(size) for size in rng.choice([0, 1, 8, 10, 5000], count - 1))]
+        assert pack_words(words) == hiredis.pack_command(tuple(words))
+
+
 def test_a_rollback_to_the_owners_own_earlier_commit_is_noticed(claim, client):
     shard = claim()
     shard.commit()
-    snapshot = client.dump(shard.key("state"))
+    snapshot = client.dump(shard.members[0].key("state"))
     shard.commit()
-    client.restore(shard.key("state"), 0, snapshot, replace=True)
+    client.restore(shard.members[0].key("state"), 0, snapshot, replace=True)
     with pytest.raises(FencedError):
         shard.ask()
 
@@ -88,7 +135,9 @@ def test_a_merged_log_is_in_order_and_holds_no_trace_of_removed_ratings(claim, c
     items.put_merged(writes := Writes(), keys, heads, logs, summarise(logs.histories(5)))
     shard.commit(writes)
     assert items.read_logs(shard, keys).user.tolist() == user[kept][np.lexsort((user[kept], time[kept]))].tolist()
-    assert sum(map(len, client.hvals(shard.key("log")))) == items.ENTRY.itemsize * len(kept)
+    assert sum(len(chunk) for each in shard for chunk in client.hvals(each.key("log"))) == items.ENTRY.itemsize * len(
+        kept
+    )
 
 
 def test_tables_of_a_newer_format_are_refused(client, deployment):
