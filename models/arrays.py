@@ -17,19 +17,19 @@ Keys = NDArray[np.uint64]
 def starts_of(lengths: Ints) -> Ints:
     """The `starts` of rows with these lengths."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    lengths.cumsum(out=starts[1:])
     return starts
 
 
 def owners(starts: Ints) -> Ints:
     """The row of each flat entry."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
 def spans(firsts: Ints, lengths: Ints) -> Ints:
     """The ranges `first, first + 1, ...` of these lengths, end to end."""
     starts = starts_of(lengths)
-    index: Ints = np.repeat(firsts - starts[:-1], lengths)
+    index: Ints = (firsts - starts[:-1]).repeat(lengths)
     index += np.arange(starts[-1])
     return index
 
@@ -74,5 +74,5 @@ def find(known: Ints, keys: Ints) -> Ints:
     """The place of each key among the sorted `known`, or -1."""
     if not len(known):
         return np.full(len(keys), -1)
-    places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-    return np.where(known[places] == keys, places, -1)
+    places = known.searchsorted(keys)
+    return np.where(known.take(places, mode="clip") == keys, places, -1)

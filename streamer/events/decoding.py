@@ -18,6 +18,9 @@ from herdless.streamer.events.times import parse_iso
 from herdless.streamer.settings.fields import Pairs
 from herdless.streamer.settings.scale import Scale
 
+SLICE_RECORDS = 3000
+"""So few that their parsed objects stay in the processor's cache while they are turned into columns."""
+
 _NUMBER = re.compile(r"\s*[-+]?[0-9]{1,20}(\.[0-9]+)?\s*")
 _NOT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^"\[\]{}]++', re.DOTALL)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -41,6 +44,17 @@ class Decoder:
 
     def decode(self, kind: str, values: list[bytes | None], record_times: Ints, now: int) -> Decoded:
         """`record_times` stand in for absent timestamps."""
+        slices = [slice(first, first + SLICE_RECORDS) for first in range(0, max(len(values), 1), SLICE_RECORDS)]
+        parts = [(some.start, self._decode_slice(kind, values[some], record_times[some], now)) for some in slices]
+        events: list[Any] = [part.events for _, part in parts]
+        return Decoded(
+            events[0].concatenate(events),
+            np.concatenate([first + part.rows for first, part in parts]),
+            {first + row: reason for first, part in parts for row, reason in part.refused.items()},
+            {first + row: rating for first, part in parts for row, rating in part.off_scale.items()},
+        )
+
+    def _decode_slice(self, kind: str, values: list[bytes | None], record_times: Ints, now: int) -> Decoded:
         parsed, rows, refused = _parse(self._parsers[kind], values)
         batch = _Batch(parsed)
         time = batch.times(record_times[rows], now)
@@ -93,7 +107,8 @@ _TOO_DEEP = f"the record is nested more than {limits.MAX_NESTING} deep"
 
 
 def _openings(text: bytes) -> int:
-    return text.count(b"{") + text.count(b"[")
+    # The two brackets differ in one bit.
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) | 0x20 == ord("{")))
 
 
 def _may_be_too_deep(values: list[bytes]) -> bool:
@@ -204,5 +219,7 @@ class _Batch:
 
 def _factorised(values: list[Any]) -> tuple[list[Any], Ints]:
     """The distinct values, and the place of each value among them."""
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    return list(places), np.fromiter(map(places.__getitem__, values), np.int32, len(values))
+    first_rows: dict[Any, int] = {}
+    first_row = np.fromiter(map(first_rows.setdefault, values, range(len(values))), np.int64, len(values))
+    places = np.cumsum(first_row == np.arange(len(values)), dtype=np.int32) - 1
+    return list(first_rows), places[first_row]

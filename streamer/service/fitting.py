@@ -22,7 +22,8 @@ from herdless.streamer.settings.scoring import ScoringSettings
 from herdless.streamer.tables.reader import TableReader
 
 PRUNE_EVERY = 50_000
-READ_RATINGS = 200_000
+READ_RATINGS = 30_000
+"""About so many at a time, as Redis keeps every other client waiting meanwhile."""
 
 
 def fit_models(

@@ -54,7 +54,7 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
     version, outputs = shards.next_version(), {}
     if len(keys):
         merged = np.flatnonzero(merge)
-        logs = items.read_logs(shards, keys[merged])
+        logs = items.read_logs(shards, keys[merged], heads.chunks[merged])
         fresh = summarise(logs.histories(scale.levels))
         for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
             summary_blobs[row] = blob

@@ -18,7 +18,7 @@ from herdless.streamer.tables.control import HURRY, REFIT_COMING
 from herdless.streamer.tables.users import Published, put_statistics, put_users, unpack_users
 from herdless.streamer.tables.writes import Writes
 
-LIVE_STEP, IDLE_STEP = 250, 2000
+LIVE_STEP, IDLE_STEP = 250, 1000
 """Users at a time. Small while events arrive, so that scores are not kept waiting."""
 STEP_FACTS = 50_000
 LIVE_SHARE, BACKLOG_SHARE = 0.3, 0.02

@@ -6,27 +6,26 @@ the item's history. A merge, now and then, rewrites the log in order and summari
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from itertools import pairwise
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Ints, Keys, owners, spans, starts_of
+from herdless.models.arrays import Bools, Ints, Keys, owners, ranks, spans, starts_of
 from herdless.models.herding.histories import Summaries, summary_width
 from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.engine.facts import code_of, time_of
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.users import NEVER
 from herdless.streamer.events.batches import Columns
+from herdless.streamer.events.texts import pick
 from herdless.streamer.tables.packing import fields_of, pack_ragged, records, unpack_ragged
-from herdless.streamer.tables.shard import Shards, in_order
+from herdless.streamer.tables.shard import Shards
 from herdless.streamer.tables.writes import Writes
 
 ENTRY = np.dtype([("user", "<u8"), ("stamp", "<i8")])
 REMOVED = 0x80
 """Set in the stamp of a log entry that cancels an earlier one."""
 CHUNK_ENTRIES = 4096
-
-_READ_LOGS = files(__package__).joinpath("logs.lua").read_bytes()
 
 
 def _head(levels: int) -> np.dtype[np.void]:
@@ -72,10 +71,20 @@ def append(shards: Shards, writes: Writes, deltas: Deltas, levels: int) -> Keys:
     return keys
 
 
-def read_logs(shards: Shards, keys: Keys) -> Logs:
-    parts = shards.split(keys)
-    commands = [("EVAL", _READ_LOGS, b"2", s.key("heads"), s.key("log"), *fields_of(keys[rows])) for s, rows in parts]
-    entries, starts = unpack_ragged(in_order(parts, shards.ask(commands)) if parts else [], ENTRY)
+def read_logs(shards: Shards, keys: Keys, chunks: Ints) -> Logs:
+    """These items' logs, whose heads last showed so many `chunks`.
+
+    One command reads all of a log and a field beyond its end, so no reader sees half of a merge, or stops short.
+    """
+    logs, pending, wanted = [b""] * len(keys), np.arange(len(keys)), chunks + 1
+    while len(pending):
+        of_item, starts = np.repeat(keys[pending], wanted), starts_of(wanted)
+        (read,) = shards.read(of_item, "log", fields=_chunk_fields(of_item, ranks(wanted)))
+        for row, (first, stop) in zip(pending.tolist(), pairwise(starts.tolist()), strict=True):
+            logs[row] = b"".join(filter(None, read[first:stop]))
+        grown = np.array([chunk is not None for chunk in pick(read, starts[1:] - 1)])
+        pending, wanted = pending[grown], 2 * wanted[grown]
+    entries, starts = unpack_ragged(logs, ENTRY)
     removed: Bools = entries["stamp"] & REMOVED > 0
     return Logs.ordered(len(keys), owners(starts), entries["user"], entries["stamp"] & ~REMOVED, removed)
 
@@ -83,7 +92,7 @@ def read_logs(shards: Shards, keys: Keys) -> Logs:
 def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: Summaries) -> None:
     """Replace these items' logs by their ordered form, which holds no trace of what was removed."""
     chunks = -(-logs.counts // CHUNK_ENTRIES)
-    item, chunk = np.repeat(np.arange(len(keys)), chunks), spans(np.zeros_like(chunks), chunks)
+    item, chunk = np.repeat(np.arange(len(keys)), chunks), ranks(chunks)
     starts = np.append(logs.starts[item] + chunk * CHUNK_ENTRIES, logs.starts[-1])
     entries = pack_ragged(records(ENTRY, logs.user, logs.stamp), starts)
     writes.put("log", keys[item], entries, _chunk_fields(keys[item], chunk))

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -104,12 +104,16 @@ class Shards:
         """Each shard that has any of the keys, with their rows in order."""
         return [(self.members[index], rows) for index, rows in split(keys, self.count)]
 
-    def read(self, keys: Keys, *tables: str) -> list[list[bytes | None]]:
-        """These keys' values in each table."""
-        parts = self.split(keys)
-        fields = [(shard, fields_of(keys[rows])) for shard, rows in parts]
-        replies = self.ask(("HMGET", shard.key(table), *own) for table in tables for shard, own in fields)
-        return [in_order(parts, replies[len(parts) * at : len(parts) * (at + 1)]) for at in range(len(tables))]
+    def read(self, keys: Keys, *tables: str, fields: Sequence[bytes] | None = None) -> list[list[bytes | None]]:
+        """These keys' values in each table. As with `Writes`, a key is its own field unless `fields` are given."""
+        if not (parts := self.split(keys)):
+            return [[] for _ in tables]
+        asked = [(shard, fields_of(keys[rows]) if fields is None else pick(fields, rows)) for shard, rows in parts]
+        replies = self.ask(("HMGET", shard.key(table), *own) for table in tables for shard, own in asked)
+        if len(parts) == 1:
+            return replies
+        places, each = np.argsort(np.concatenate([rows for _, rows in parts])), iter(replies)
+        return [pick(list(chain.from_iterable(islice(each, len(parts)))), places) for _ in tables]
 
     def marked(self, table: str, limit: int) -> tuple[Keys, list[int]]:
         """Up to `limit` members of each shard's set, sorted, and how many each set has."""
@@ -141,10 +145,3 @@ class Shards:
                 raise FencedError(*group)
             for shard in group:
                 shard.token = token
-
-
-def in_order(parts: list[tuple[Shard, Ints]], replies: list[list[Any]]) -> list[Any]:
-    """One list in the order of the keys, from a reply for each of the parts that they were split into."""
-    if len(parts) < 2:
-        return replies[0] if parts else []
-    return pick(list(chain.from_iterable(replies)), np.argsort(np.concatenate([rows for _, rows in parts])))

@@ -130,11 +130,14 @@ def test_a_merged_log_is_in_order_and_holds_no_trace_of_removed_ratings(claim, c
         shard.commit(writes)
 
     keys, kept = np.arange(2, dtype=np.uint64), np.delete(np.arange(size), gone)
-    logs, heads = items.read_logs(shard, keys), items.Heads.unpack(shard.read(keys, "heads")[0], 5)
+    heads = items.Heads.unpack(shard.read(keys, "heads")[0], 5)
+    logs = items.read_logs(shard, keys, heads.chunks)
     assert heads.histogram.tolist() == [np.bincount(level[kept]).tolist(), [0] * 5]
     items.put_merged(writes := Writes(), keys, heads, logs, summarise(logs.histories(5)))
     shard.commit(writes)
-    assert items.read_logs(shard, keys).user.tolist() == user[kept][np.lexsort((user[kept], time[kept]))].tolist()
+    for outdated in heads.chunks, 0 * heads.chunks:
+        read = items.read_logs(shard, keys, outdated)
+        assert read.user.tolist() == user[kept][np.lexsort((user[kept], time[kept]))].tolist()
     assert sum(len(chunk) for each in shard for chunk in client.hvals(each.key("log"))) == items.ENTRY.itemsize * len(
         kept
     )
