@@ -43,13 +43,14 @@ class View:
     def recommender(self) -> Recommender:
         now, relistings = time.monotonic(), sum(state.relistings for state in self.states.items)
         outdated = self.states.changes != self._changes and now - self._recommender_at > RECOMMENDER_LIFE
-        if self._recommender is None or outdated or self.basis != self._basis:
-            if (self.basis, relistings) != (self._basis, self._relistings) or now - self._lookup_at > DIRECTORY_LIFE:
+        basis = self.basis or self._basis
+        if self._recommender is None or outdated or basis != self._basis:
+            if (basis, relistings) != (self._basis, self._relistings) or now - self._lookup_at > DIRECTORY_LIFE:
                 self._lookup, self._lookup_at = DirectoryCache(self.tables.directory), now
             if self._crowd is None:
                 self._crowd = self.tables.fits.crowd()
             recent = self.tables.recent().item
             self._recommender = Recommender(self._crowd, recent, self._lookup, self.tables.scale, self._recommending)
-            self._basis, self._relistings, self._changes = self.basis, relistings, self.states.changes
+            self._basis, self._relistings, self._changes = basis, relistings, self.states.changes
             self._recommender_at = now
         return self._recommender

@@ -1,11 +1,8 @@
 """Connecting to one Redis or to a Redis Cluster."""
 
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
-import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -19,22 +16,6 @@ Client = Any
 REDIS_ERRORS = (redis.RedisError, redis.exceptions.RedisClusterException)
 
 
-_announce = lru_cache(4096)(b"\r\n$%d\r\n".__mod__)
-
-
-def pack_words(words: Sequence[bytes]) -> bytes:
-    """A command as Redis reads it. On our long ones, hiredis takes four times as long, and redis-py longer still."""
-    parts = [b"\r\n"] * (2 * len(words) + 2)
-    parts[0], parts[1:-1:2], parts[2::2] = b"*%d" % len(words), map(_announce, map(len, words)), words
-    return b"".join(parts)
-
-
-class _Packer:
-    def pack(self, command: str, *arguments: Any) -> list[bytes]:
-        words: Any = (*command.encode().split(), *arguments)
-        return [pack_words(words) if set(map(type, words)) == {bytes} else hiredis.pack_command(words)]
-
-
 def connect(settings: ConnectionSettings) -> Client:
     # No retries: after a lost reply only the stored state can tell what happened, so callers read it again.
     options: dict[str, Any] = {"retry": Retry(NoBackoff(), 0), "protocol": 2, "password": settings.redis_password}
@@ -42,7 +23,7 @@ def connect(settings: ConnectionSettings) -> Client:
     if settings.redis.startswith("rediss:") and settings.redis_ca_file:
         options["ssl_ca_certs"] = str(settings.redis_ca_file)
     try:
-        client: Client = redis.Redis.from_url(settings.redis, command_packer=_Packer(), **options)
+        client: Client = redis.Redis.from_url(settings.redis, **options)
     except ValueError:
         raise InputError("--redis must be a URL such as redis://HOST:6379, or rediss://HOST:6379 for TLS") from None
     place = urlsplit(settings.redis).netloc.rpartition("@")[2]

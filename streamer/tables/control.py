@@ -35,7 +35,7 @@ class Pulse(msgspec.Struct):
     lag: int = 0
     """Input records that it has yet to read."""
     shards: int = 0
-    """User and item shards that it holds."""
+    """Item shards that it holds."""
     accepted: dict[str, int] = {}
     """Events, by kind."""
     refused: dict[str, int] = {}

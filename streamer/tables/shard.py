@@ -12,9 +12,10 @@ import numpy as np
 from herdless.models.arrays import Ints, Keys
 from herdless.streamer.engine.ordering import split
 from herdless.streamer.events.texts import pick
+from herdless.streamer.tables import wire
 from herdless.streamer.tables.connection import Client, is_cluster
 from herdless.streamer.tables.packing import fields_of, keys_from
-from herdless.streamer.tables.transaction import Command, write_if
+from herdless.streamer.tables.wire import Command
 from herdless.streamer.tables.writes import Writes
 
 
@@ -79,22 +80,18 @@ class Shards:
         for shard, state in zip(self, self.states(), strict=True):
             shard.state = state
 
-    def ask(self, commands: Iterable[Sequence[Any]] = ()) -> list[Any]:
+    def ask(self, commands: Iterable[Command] = ()) -> list[Any]:
         """Run commands in one round trip."""
-        pipeline, claimed = self.client.pipeline(transaction=False), [shard for shard in self if shard.token]
-        for command in commands:
-            pipeline.execute_command(*command)
         # The tokens come last: if they are still ours, nobody else has written anything that we have just read.
-        for shard in claimed:
-            pipeline.execute_command("HGET", shard.key("state"), b"token")
-        replies: list[Any] = pipeline.execute()
+        claimed = [shard for shard in self if shard.token]
+        replies = wire.ask(self.client, [*commands, *((b"HGET", shard.key("state"), b"token") for shard in claimed)])
         for shard in reversed(claimed):
             if replies.pop() != shard.token:
                 raise FencedError(shard)
         return replies
 
-    def ask_each(self, command: str, table: str, *arguments: Any) -> list[Any]:
-        return self.ask((command, shard.key(table), *arguments) for shard in self)
+    def ask_each(self, command: str, table: str, *arguments: str) -> list[Any]:
+        return self.ask((command.encode(), shard.key(table), *map(str.encode, arguments)) for shard in self)
 
     def states(self) -> list[State]:
         """As stored."""
@@ -109,7 +106,7 @@ class Shards:
         if not (parts := self.split(keys)):
             return [[] for _ in tables]
         asked = [(shard, fields_of(keys[rows]) if fields is None else pick(fields, rows)) for shard, rows in parts]
-        replies = self.ask(("HMGET", shard.key(table), *own) for table in tables for shard, own in asked)
+        replies = self.ask((b"HMGET", shard.key(table), *own) for table in tables for shard, own in asked)
         if len(parts) == 1:
             return replies
         places, each = np.argsort(np.concatenate([rows for _, rows in parts])), iter(replies)
@@ -118,7 +115,9 @@ class Shards:
     def marked(self, table: str, limit: int) -> tuple[Keys, list[int]]:
         """Up to `limit` members of each shard's set, sorted, and how many each set has."""
         keys = [shard.key(table) for shard in self]
-        replies = self.ask([*(("SRANDMEMBER", key, limit) for key in keys), *(("SCARD", key) for key in keys)])
+        replies = self.ask(
+            [*((b"SRANDMEMBER", key, b"%d" % limit) for key in keys), *((b"SCARD", key) for key in keys)]
+        )
         return np.sort(keys_from(chain.from_iterable(replies[: len(keys)]))), replies[len(keys) :]
 
     def scan(self, table: str, size: int) -> Iterator[tuple[Keys, list[bytes]]]:
@@ -141,7 +140,7 @@ class Shards:
             commands[self.members[index]].append([command, self.members[index].key(table), *arguments])
         for group in [[shard] for shard in self] if is_cluster(self.client) else [list(self)]:
             tokens = {shard.key("state"): shard.token for shard in group}
-            if not write_if(self.client, b"token", tokens, chain.from_iterable(map(commands.__getitem__, group))):
+            if not wire.write_if(self.client, b"token", tokens, chain.from_iterable(map(commands.__getitem__, group))):
                 raise FencedError(*group)
             for shard in group:
                 shard.token = token

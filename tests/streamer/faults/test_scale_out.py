@@ -3,6 +3,7 @@ from itertools import pairwise
 
 from redis import Redis
 
+from herdless.streamer.service.progress import Waiter
 from tests.chaos.load import Load
 from tests.chaos.refitter import JOURNAL
 from tests.chaos.rig import Rig
@@ -32,6 +33,7 @@ def test_workers_come_and_go_on_a_redis_cluster(tmp_path, kafka):
                     rig.remove(rng.choice(rig.workers))
                 rig.wait_until_ready()
                 rig.catch_up()
+                Waiter(rig.reader, lambda _: None).for_refit(force=True)
         rig.wait_for(lambda: [pulse.shards > 0 for pulse in rig.reader.control.pulses()] == [True] * 3, "a fair share")
         rig.settle()
         assert faults_in(rig, traffic) == []

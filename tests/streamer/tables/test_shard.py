@@ -15,8 +15,8 @@ from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.settings.stack import DownloadSettings
 from herdless.streamer.stack.ports import free_port
 from herdless.streamer.stack.redis import RedisServer
-from herdless.streamer.tables import items, transaction
-from herdless.streamer.tables.connection import connect, pack_words
+from herdless.streamer.tables import items, wire
+from herdless.streamer.tables.connection import connect
 from herdless.streamer.tables.deployment import FORMAT, Deployment
 from herdless.streamer.tables.shard import FencedError, Shards
 from herdless.streamer.tables.writes import Writes
@@ -68,14 +68,14 @@ def test_a_shard_that_another_has_claimed_can_be_neither_written_nor_read(claim)
 
 
 def test_a_claim_between_a_commits_check_and_its_writes_stops_them(claim, monkeypatch):
-    stale, writes, keys, exchange = claim(), Writes(), np.arange(2, dtype=np.uint64), transaction._exchange
+    stale, writes, keys, exchange = claim(), Writes(), np.arange(2, dtype=np.uint64), wire._exchange
 
     def claimed_meanwhile(connection, commands):
         if commands[0] == [b"MULTI"]:
             claim([1])
         return exchange(connection, commands)
 
-    monkeypatch.setattr(transaction, "_exchange", claimed_meanwhile)
+    monkeypatch.setattr(wire, "_exchange", claimed_meanwhile)
     writes.put("table", keys, [b"stale"] * 2)
     with pytest.raises(FencedError):
         stale.commit(writes)
@@ -105,7 +105,7 @@ def test_commands_are_packed_as_hiredis_packs_them():
     rng = np.random.default_rng(0)
     for count in 1, 2, 500:
         words = [b"HSET", *(rng.bytes(size) for size in rng.choice([0, 1, 8, 10, 5000], count - 1))]
-        assert pack_words(words) == hiredis.pack_command(tuple(words))
+        assert wire.pack(words) == hiredis.pack_command(tuple(words))
 
 
 def test_a_rollback_to_the_owners_own_earlier_commit_is_noticed(claim, client):
