@@ -76,3 +76,14 @@ def find(known: Ints, keys: Ints) -> Ints:
         return np.full(len(keys), -1)
     places = known.searchsorted(keys)
     return np.where(known.take(places, mode="clip") == keys, places, -1)
+
+
+def distinct(numbers: Ints, bound: int) -> tuple[Ints, Ints]:
+    """The distinct ones of some numbers from 0 up to `bound`, in order, and each number's place among them."""
+    if bound > 8 * len(numbers):
+        return np.unique(numbers, return_inverse=True)
+    present = np.zeros(bound, bool)
+    present[numbers] = True
+    found, places = np.flatnonzero(present), np.empty(bound, np.int32)
+    places[found] = np.arange(len(found))
+    return found, places[numbers]

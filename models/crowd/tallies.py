@@ -1,6 +1,6 @@
 """What users have drawn from each option: the only thing that a policy knows of them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,8 @@ class Tallies:
     def renumbered(self, places: Ints, options: int) -> "Tallies":
         """The same users with option `k` moved to `places[k]`, or dropped where that is -1."""
         option = places[self.option]
+        if option.min(initial=0) >= 0:
+            return replace(self, options=options, option=option)
         kept = np.flatnonzero(option >= 0)
         starts = starts_of(np.bincount(self.user[kept], minlength=len(self)))
         return Tallies(options, starts, option[kept], *self._sums(kept))

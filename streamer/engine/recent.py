@@ -36,4 +36,6 @@ class Recent(Columns):
         tag = mix(mix(changes.user, cast(Keys, changes.identity)), changes.stamp.view(np.uint64))
         added = np.flatnonzero(~changes.removed & (code_of(changes.stamp) != WITHDRAWN))
         both = Recent.concatenate([self, Recent(time_of(changes.stamp), tag, cast(Keys, changes.item)).take(added)])
-        return both.take(np.flatnonzero(~np.isin(both.tag, tag[changes.removed]))).newest(limit)
+        if changes.removed.any():
+            both = both.take(np.flatnonzero(~np.isin(both.tag, tag[changes.removed])))
+        return both.newest(limit)

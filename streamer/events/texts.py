@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from herdless.models.arrays import Bools, Ints, Keys
+from herdless.models.arrays import Bools, Ints, Keys, distinct
 
 T = TypeVar("T")
 
@@ -74,11 +74,8 @@ class Texts:
 
     def trimmed(self) -> "Texts":
         """The same rows without unused values."""
-        used = np.zeros(len(self.values), bool)
-        used[self.codes] = True
-        if used.all():
-            return self
-        return Texts((np.cumsum(used, dtype=np.int32) - 1)[self.codes], pick(self.values, np.flatnonzero(used)))
+        used, codes = distinct(self.codes, len(self.values))
+        return self if len(used) == len(self.values) else Texts(codes.astype(np.int32), pick(self.values, used))
 
     def tolist(self) -> list[str]:
         return pick(self.values, self.codes)

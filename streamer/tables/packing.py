@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,24 +19,32 @@ _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().d
 
 
 def pack(batch: Columns) -> bytes:
-    return _encode([type(batch).__name__, *map(_pack_column, batch.trimmed().columns())])
+    """A column that equals the one before it is packed as nil, and so are the codes 0, 1, 2... of a column of texts."""
+    columns = batch.trimmed().columns()
+    return _encode([type(batch).__name__, *map(_pack_column, columns, [None, *columns])])
 
 
 def unpack(packed: bytes, *kinds: type[C]) -> C:
     """A batch that is of one of these kinds."""
     name, *columns = _decode(packed)
-    return next(kind for kind in kinds if kind.__name__ == name)(*map(_unpack_column, columns))
+    kind = next(kind for kind in kinds if kind.__name__ == name)
+    return kind(*accumulate(columns[1:], _unpack_column, initial=_unpack_column(None, columns[0])))
 
 
-def _pack_column(column: Any) -> list[Any]:
+def _pack_column(column: Any, before: Any = None) -> list[Any] | None:
     if isinstance(column, Texts):
-        return [*_pack_column(column.codes), column.values]
+        return [_pack_column(column.codes, np.arange(len(column.values), dtype=np.int32)), column.values]
+    if isinstance(before, np.ndarray) and before.dtype == column.dtype and np.array_equal(before, column):
+        return None
     return [column.dtype.str, column.tobytes()]
 
 
-def _unpack_column(packed: list[Any]) -> Any:
-    array = np.frombuffer(packed[1], packed[0])
-    return Texts(array, packed[2]) if len(packed) > 2 else array
+def _unpack_column(before: Any, packed: list[Any] | None) -> Any:
+    if packed is None:
+        return before
+    if isinstance(packed[1], list):
+        return Texts(_unpack_column(np.arange(len(packed[1]), dtype=np.int32), packed[0]), packed[1])
+    return np.frombuffer(packed[1], packed[0])
 
 
 def pack_rows(batch: Columns) -> list[bytes]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, Ints, find
+from herdless.models.arrays import Bools, Floats, Ints, distinct, find
 from herdless.models.crowd.ranking import highest, pair_codes, rank_in_group
 from herdless.streamer.engine.directory import Lookup
 from herdless.streamer.engine.recommending.pool import Pool
@@ -12,6 +12,8 @@ UNKNOWN, AVAILABLE, BARRED = 0, 1, 2
 SPARE = 16
 """A first search looks this far past what it wants, which is enough for nearly everyone."""
 WIDENING = 8
+SIEVE = 256
+"""A table of the items that a user has had, modulo this, spares most pairs a search."""
 
 
 class Eligibility:
@@ -21,13 +23,15 @@ class Eligibility:
         """`user` has `had` each item; these and `excluded` are item numbers."""
         self._pool, self._lookup = pool, lookup
         self.had = np.sort(pair_codes(user, had))
+        self._maybe_had = np.zeros((users, SIEVE), bool)
+        self._maybe_had[user, had & SIEVE - 1] = True
         self._counts = np.bincount(user, minlength=users)
         self._status = np.full(len(pool.items), UNKNOWN, np.int8)
         self._status[excluded] = BARRED
 
     def available(self, items: Ints) -> Bools:
         """It asks about each item once, so the answers within a batch agree."""
-        if len(unknown := distinct(items[self._status[items] == UNKNOWN], len(self._status))):
+        if len(unknown := distinct(items[self._status[items] == UNKNOWN], len(self._status))[0]):
             keys = self._pool.items[unknown]
             directory = self._lookup(np.sort(keys))
             rows = directory.find(keys)
@@ -72,11 +76,7 @@ class Eligibility:
         return options, items
 
     def _unseen(self, user: Ints, item: Ints) -> Bools:
-        return find(self.had, pair_codes(user, item)) < 0
-
-
-def distinct(items: Ints, pool_size: int) -> Ints:
-    """The distinct item numbers, in order."""
-    present = np.zeros(pool_size, bool)
-    present[items] = True
-    return np.flatnonzero(present)
+        unseen: Bools = ~self._maybe_had.take(user * SIEVE + (item & SIEVE - 1))
+        rows = np.flatnonzero(~unseen)
+        unseen[rows] = find(self.had, pair_codes(user[rows], item[rows])) < 0
+        return unseen

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, Ints, Keys
+from herdless.models.arrays import Bools, Floats, Ints, Keys, distinct
 from herdless.models.crowd.ranking import best, rank_in_group
 from herdless.models.crowd.tallies import Tallies
 from herdless.streamer.engine.directory import Lookup
@@ -12,7 +12,7 @@ from herdless.streamer.engine.ordering import mix
 from herdless.streamer.engine.recommending import candidates
 from herdless.streamer.engine.recommending.appraisal import Appraisal
 from herdless.streamer.engine.recommending.candidates import Candidates, Past
-from herdless.streamer.engine.recommending.eligibility import Eligibility, distinct
+from herdless.streamer.engine.recommending.eligibility import Eligibility
 from herdless.streamer.engine.recommending.model import MERIT
 from herdless.streamer.engine.recommending.norms import rating_of_reward, reward_of_rating
 from herdless.streamer.engine.recommending.pool import Pool
@@ -98,7 +98,7 @@ class ListMaker:
     def _items(self, found: Candidates, by_option: Ints) -> Listed[RecommendedItem]:
         explores = self.personal and not self.settings.no_exploration and self.request.only is None
         more = np.append(by_option[by_option >= 0], self.pool.fresh) if explores else by_option[:0, 0]
-        numbers = distinct(np.append(found.item, more), len(self.pool.items))
+        numbers, _ = distinct(np.append(found.item, more), len(self.pool.items))
         numbers = numbers[np.argsort(self.pool.items[numbers], kind="stable")]
         place = np.empty(len(self.pool.items), np.int64)
         place[numbers] = np.arange(len(numbers))

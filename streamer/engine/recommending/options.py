@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, owners, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, distinct, owners, starts_of, take_rows
 from herdless.models.crowd.tallies import sums
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.events.limits import DEFAULT_CATEGORY
-from herdless.streamer.events.texts import keys_of, pick
+from herdless.streamer.events.texts import Texts, keys_of, pick
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,12 @@ class Membership:
         """`items` are sorted and distinct. One that the directory lacks is in the default category."""
         rows = directory.find(items)
         if kind == "item":
-            names = _texts(directory.name.values, directory.name.codes, rows, "")
-            return cls(items, names, np.arange(len(items) + 1), np.arange(len(items)))
-        written = _texts(directory.category.values, directory.category.codes, rows, DEFAULT_CATEGORY)
-        distinct = {text: code for code, text in enumerate(dict.fromkeys(written))}
-        parts = [text.split("|") for text in distinct]
+            return cls(items, _at(directory.name, rows, "").tolist(), np.arange(len(items) + 1), np.arange(len(items)))
+        written = _at(directory.category, rows, DEFAULT_CATEGORY)
+        parts = [text.split("|") for text in written.values]
         flat = [name for part in parts for name in part]
         keys, first, option = np.unique(keys_of(flat), return_index=True, return_inverse=True)
-        codes = np.fromiter(map(distinct.__getitem__, written), np.int64, len(written))
-        index, starts = take_rows(starts_of(np.array([len(part) for part in parts], np.int64)), codes)
+        index, starts = take_rows(starts_of(np.array([len(part) for part in parts], np.int64)), written.codes)
         return cls(keys, pick(flat, first), starts, option[index])
 
     def averaged(self, by_option: Floats) -> Floats:
@@ -42,10 +39,10 @@ class Membership:
         return sums(owners(self.starts), by_option[self.option], len(self.starts) - 1) / np.diff(self.starts)
 
 
-def _texts(values: list[str], codes: Ints, rows: Ints, absent: str) -> list[str]:
+def _at(texts: Texts, rows: Ints, absent: str) -> Texts:
+    """These rows, with `absent` for -1, and no text that they do not use."""
     known = rows >= 0
-    if known.all():
-        return pick(values, codes[rows])
-    texts = np.full(len(rows), absent, object)
-    texts[known] = pick(values, codes[rows[known]])
-    return list(texts)
+    codes = np.full(len(rows), len(texts.values))
+    codes[known] = texts.codes[rows[known]]
+    used, codes = distinct(codes, len(texts.values) + 1)
+    return Texts(codes, pick(texts.values, used[used < len(texts.values)]) + [absent] * (not known.all()))

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from herdless.models.arrays import Floats, Ints, Keys, owners, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, distinct, owners, starts_of, take_rows
 from herdless.models.crowd.neighbours import recency
 from herdless.models.crowd.tallies import Tallies, ratio, reward_of, sums
 from herdless.streamer.engine.activity import CHOSEN, Activity
@@ -85,17 +87,24 @@ class Pairs:
 def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
     """Sum by user and option. `membership` is of `pairs.items`, and `effect` is each pair's item effect."""
     index, starts = take_rows(membership.starts, pairs.item)
-    pair, width = owners(starts), max(len(membership.keys), 1)
-    cells, cell = np.unique(pairs.user[pair] * width + membership.option[index], return_inverse=True)
-    del index
-    share, rated = 1 / np.diff(starts), pairs.reward > 0
+    sizes, width = np.diff(starts), max(len(membership.keys), 1)
+    cells, cell = distinct((pairs.user * width).repeat(sizes) + membership.option[index], pairs.users * width)
+    del index, starts
+
+    def total(by_pair: NDArray[Any]) -> Floats:
+        """An item in several options counts in each by an equal share."""
+        shared = by_pair if len(cell) == len(sizes) else (1 / sizes * by_pair).repeat(sizes)
+        return sums(cell, shared, len(cells))
+
+    rated = pairs.reward > 0
     loss, taste = -np.log(np.where(rated, pairs.reward, 1)), (pairs.reward - effect) * rated
-    columns = (pairs.choices, rated, pairs.reward, loss, loss**2, taste, taste**2)
+    user, option = np.divmod(cells, width)
     return Tallies(
         len(membership.keys),
-        starts_of(np.bincount(cells // width, minlength=pairs.users)),
-        cells % width,
-        *(sums(cell, (share * column)[pair], len(cells)) for column in columns),
+        starts_of(np.bincount(user, minlength=pairs.users)),
+        option,
+        *map(total, (pairs.choices, rated, pairs.reward)),
+        *(total(values**power) for values in (loss, taste) for power in (1, 2)),
     )
 
 

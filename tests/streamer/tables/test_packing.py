@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from herdless.streamer.engine.facts import UserEvents
+from herdless.streamer.events.texts import Texts
+from herdless.streamer.tables.packing import pack, unpack
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_packed_batch_reads_back_whichever_of_its_columns_repeat(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(4)
+    codes = np.arange(rows, dtype=np.int32) if seed % 2 else rng.integers(3, size=rows, dtype=np.int32)
+    identity, item = rng.integers(2, size=(2, rows), dtype=np.uint64)
+    batch = UserEvents(Texts(codes, ["a", "", "é"]), identity, item, rng.integers(2, size=rows))
+    read = unpack(pack(batch), UserEvents)
+    assert [column.tolist() for column in read.columns()] == [column.tolist() for column in batch.columns()]
+    assert [column.dtype for column in read.columns()[1:]] == [np.uint64, np.uint64, np.int64]
