@@ -76,6 +76,13 @@ def with_hot_item(shape: Shape, seed: int = 0) -> Events:
     return _stamped(both.sort("timestamp", maintain_order=True), FIRST_MS)
 
 
+def without_hot_item(events: Events, seed: int = 0) -> Events:
+    """The same users and ratings, with those of the hot item moved to items drawn from the other events."""
+    item = events["item"].to_numpy()
+    drawn = np.random.default_rng(seed).choice(item[item != HOT_ITEM], len(item))
+    return events.with_columns(item=np.where(item == HOT_ITEM, drawn, item))
+
+
 def earlier_ratings(items: Ints, first_user: int, seed: int = 0) -> Events:
     """A rating of each of these items in the year before `generate`'s, each by a new user."""
     pairs = pl.DataFrame({"user": first_user + np.arange(len(items)), "item": items})

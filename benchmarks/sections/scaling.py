@@ -9,7 +9,15 @@ import polars as pl
 from benchmarks.harness.bench import Bench
 from benchmarks.harness.report import Figures, Report, Runs, Target, cells, ratios, spread, table
 from benchmarks.harness.service import Service, backfill, inputs
-from benchmarks.harness.workload import HOT_ITEM, Events, Shape, earlier_ratings, generate, with_hot_item
+from benchmarks.harness.workload import (
+    HOT_ITEM,
+    Events,
+    Shape,
+    earlier_ratings,
+    generate,
+    with_hot_item,
+    without_hot_item,
+)
 
 SHARE = 0.25
 """Of the stream workload."""
@@ -17,7 +25,11 @@ CLOCK_TICK = 0.01
 START, BASE, CONTROL = "Start-up: 100 events", "The workload", "That history on an idle item"
 USERS, ITEMS, HISTORY = "10 times the users", "10 times the items", "10 times the busiest item's history"
 HOT = "Half of all events on one item"
+SPREAD, LARGER = "Those raters on the usual items", "10 times the users, items and events"
 AGAINST = {USERS: BASE, ITEMS: BASE, HOT: BASE, HISTORY: CONTROL}
+"""The targets."""
+BESIDE = {LARGER: BASE, HOT: SPREAD}
+"""Comparisons in which both sides publish as many lists per event."""
 
 
 def measure(bench: Bench) -> Runs:
@@ -29,13 +41,15 @@ def measure(bench: Bench) -> Runs:
         BASE: events,
         USERS: generate(replace(shape, users=10 * shape.users)),
         ITEMS: generate(replace(shape, items=10 * shape.items)),
-        HOT: with_hot_item(shape),
+        HOT: (hot := with_hot_item(shape)),
+        SPREAD: without_hot_item(hot),
+        LARGER: generate(shape.times(10)),
     }
     preloaded = {
         name: partial(_preloaded, bench, earlier_ratings(np.full(extra, item), shape.users), events)
         for name, item in [(HISTORY, HOT_ITEM), (CONTROL, shape.items)]
     }
-    return bench.interleave({name: partial(_fresh, bench, each) for name, each in fresh.items()} | preloaded, 1)
+    return bench.interleave({name: partial(_fresh, bench, each) for name, each in fresh.items()} | preloaded, 3)
 
 
 def _fresh(bench: Bench, events: Events) -> Figures:
@@ -77,4 +91,5 @@ def report(runs: Runs) -> Report:
     ]
     highest = max(run["megabytes"] for own in runs.values() for run in own)
     targets.append(Target("Peak memory of a worker, in the worst of those", [highest], " MB", most=500))
-    return Report(table(headings, rows), targets)
+    beside = [[name, other, spread(ratios(costs[name], costs[other]), "x")] for name, other in BESIDE.items()]
+    return Report(f"{table(headings, rows)}\n\n{table(['', 'Against', 'Cost per event'], beside)}", targets)

@@ -12,7 +12,7 @@ from benchmarks.harness.processes import HERDLESS, Command, timed
 from benchmarks.harness.report import Figures, Report, Runs, Target, cells, column, ratios, spread, table
 from herdless.streamer.errors import HerdlessError
 
-SIZES = {"1 million": (1_000_000, 3, 10), "10 million": (10_000_000, 2, 4)}
+SIZES = {"1 million": (1_000_000, 3, 10), "10 million": (10_000_000, 3, 4)}
 """The ratings, the repetitions, and how many times pandas's time is allowed."""
 OURS, PLAIN, TUNED = "herdless score", "pandas", "pandas, two columns through Arrow"
 

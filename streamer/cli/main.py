@@ -13,7 +13,7 @@ from herdless.streamer.cli import commands
 from herdless.streamer.errors import HerdlessError
 
 
-class Package(click.Group):
+class CommandGroup(click.Group):
     """Loads a command's module only when it is asked for."""
 
     def __init__(self, name: str, package: ModuleType) -> None:
@@ -27,7 +27,7 @@ class Package(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         module = importlib.import_module(f"{self.package.__name__}.{cmd_name}")
-        command: click.Command = Package(cmd_name, module) if hasattr(module, "__path__") else module.command
+        command: click.Command = CommandGroup(cmd_name, module) if hasattr(module, "__path__") else module.command
         return command
 
     def resolve_command(
@@ -43,7 +43,7 @@ class Package(click.Group):
 def main() -> None:
     # Our matrices are small: a second BLAS thread only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    root = click.version_option(package_name="herdless")(Package("herdless", commands))
+    root = click.version_option(package_name="herdless")(CommandGroup("herdless", commands))
     try:
         root(prog_name="herdless", help_option_names=["-h", "--help"], max_content_width=120)
     except HerdlessError as error:

@@ -32,14 +32,14 @@ def print_models(models: list[dict[str, Any]]) -> None:
     if not models:
         click.echo("No model has been fitted yet.")
         return
-    largest = sorted(models, key=lambda model: (not model["pinned"], _pooled(model), -model["ratings_used"]))[
+    largest = sorted(models, key=lambda model: (not model["pinned"], model["pooled"], -model["ratings_used"]))[
         :SHOWN_MODELS
     ]
     rows = [
         [
             m["category"],
             m["name"],
-            *(("too few", None) if _pooled(m) else (m["ratings_used"], m["evidence"])),
+            *(("too few", None) if m["pooled"] else (m["ratings_used"], m["evidence"])),
             m["effect"] if m["corrected"] else "none",
             str(m["model_version"]),
             "pinned" if m["pinned"] else "",
@@ -50,8 +50,3 @@ def print_models(models: list[dict[str, Any]]) -> None:
     if len(models) > len(largest):
         click.echo(f"... and {len(models) - len(largest):,} more; `herdless status --json` has all.")
     click.echo("Evidence of herding is in standard errors. Correction is its typical size on the rating scale.")
-
-
-def _pooled(model: dict[str, Any]) -> bool:
-    """A thin category shares the site's pooled model, which has no trend, and whose counts are not the category's."""
-    return model["name"] == "heard" and not model["trend"]

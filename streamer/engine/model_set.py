@@ -19,6 +19,8 @@ class Versioned(msgspec.Struct, frozen=True):
     model: CategoryModel
     version: int
     """When it was fitted, in microseconds; 0 for the default before any fit, and 1 in file commands."""
+    pooled: bool = False
+    """Whether it is the model that thin categories share. Its counts are then not the category's own."""
 
 
 class Category(msgspec.Struct, frozen=True):
@@ -36,7 +38,7 @@ class ModelSet(msgspec.Struct, frozen=True):
     def default(cls, scoring: ScoringSettings) -> "ModelSet":
         if scoring.model not in registry.MODELS:
             raise InputError(f"there is no model {scoring.model!r}; set --model to one of {', '.join(registry.MODELS)}")
-        return cls(Versioned(registry.default_model(scoring.model, scoring.scale.levels), 0), {})
+        return cls(Versioned(registry.default_model(scoring.model, scoring.scale.levels), 0, True), {})
 
     def of(self, category: str) -> Versioned:
         return self.categories[category].current if category in self.categories else self.pooled
@@ -47,8 +49,8 @@ class ModelSet(msgspec.Struct, frozen=True):
         models, pooled = registry.fit(scoring.model, sample, index, len(names), scoring.penalty)
         categories = {name: held for name, held in self.categories.items() if held.pinned}
         for name, model in zip(names, models, strict=True):
-            categories.setdefault(name, Category(Versioned(model, version), self.of(name)))
-        return ModelSet(Versioned(pooled, version), categories)
+            categories.setdefault(name, Category(Versioned(model, version, model is pooled), self.of(name)))
+        return ModelSet(Versioned(pooled, version, True), categories)
 
     def pinned(self, name: str, pin: bool) -> "ModelSet":
         return self._with(name, msgspec.structs.replace(self._category(name), pinned=pin))
@@ -73,6 +75,7 @@ class ModelSet(msgspec.Struct, frozen=True):
                 **msgspec.structs.asdict(held.current.model),
                 "effect": held.current.model.effect * scale.step,
                 "scale": str(scale),
+                "pooled": held.current.pooled,
                 "pinned": held.pinned,
                 "model_version": held.current.version,
                 "version": version,

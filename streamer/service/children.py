@@ -37,7 +37,7 @@ class Parent:
             os._exit(0)
 
 
-class Child:
+class Subprocess:
     """Runs `main(parent)` of a module in a process of its own, again if it dies."""
 
     def __init__(self, module: str, settings: Settings) -> None:

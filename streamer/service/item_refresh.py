@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from herdless.models.arrays import Bools, Ints, Keys
+from herdless.models.herding.bursts import MIN_RUN
 from herdless.models.herding.histories import catch_up, summarise
 from herdless.streamer.engine.alerts import Alert, find_alerts
 from herdless.streamer.engine.descriptions import Descriptions
@@ -37,9 +38,12 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
     before, after = Writes(), Writes()
     blobs = shards.read(keys, "about", "heads", "summaries", "directory", "alerts")
     heads = items.Heads.unpack(blobs[1], scale.levels)
-    merge = heads.chunks > 0
+    merge = heads.unmerged > 0
     if news:
-        merge &= (heads.unmerged * MERGE_FRACTION >= heads.counts) & (heads.unmerged > 0)
+        merge &= heads.unmerged * MERGE_FRACTION >= heads.counts
+    else:
+        # A new model may find other bursts, in a log that is long enough for one.
+        merge |= heads.counts >= 2 * MIN_RUN
     size = (heads.counts + heads.unmerged) * merge
     now = ~merge | (np.cumsum(size) - size < STEP_RATINGS)
     left_over: Keys = keys[~now]

@@ -18,7 +18,7 @@ from aiokafka import TopicPartition
 
 from herdless.streamer.errors import HerdlessError, UnreachableError
 from herdless.streamer.service.app import build_app
-from herdless.streamer.service.children import Child
+from herdless.streamer.service.children import Subprocess
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.health import Health
 from herdless.streamer.service.ingest import Ingest
@@ -55,8 +55,8 @@ class Worker:
             "session_timeout_ms": round(settings.worker.session_timeout * 1000),
         }
         self._context: Context | None = None
-        self._http = Child("herdless.streamer.http.server", settings)
-        self._refitter = Child("herdless.streamer.service.refitter", settings)
+        self._http = Subprocess("herdless.streamer.http.server", settings)
+        self._refitter = Subprocess("herdless.streamer.service.refitter", settings)
         self._stopped: asyncio.Future[BaseException | None] = asyncio.get_running_loop().create_future()
         self._app: Any = None
 

@@ -54,3 +54,10 @@ def test_the_page_gives_medians_with_spread_and_marks_misses():
     assert "| 120 bytes | at most 100 bytes | **missed** |" in text
     assert "input partitions | 11, at 70% load |" in text
     assert "Not measured: `make bench ARGS=latency`." in text
+
+
+def test_the_control_for_a_hot_item_keeps_its_raters_and_spreads_their_ratings():
+    hot = workload.with_hot_item(SHAPE)
+    control = workload.without_hot_item(hot)
+    assert control.drop("item").equals(hot.drop("item"))
+    assert control["item"].unique_counts().max() < len(control) / 4

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaProducer
 from herdless.streamer.cli.main import main
 from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.service import refitter
-from herdless.streamer.service.children import Child
+from herdless.streamer.service.children import Subprocess
 from herdless.streamer.service.ingest import Ingest
 from herdless.streamer.service.item_agent import ItemAgent
 from herdless.streamer.service.outlet import Outlet
@@ -73,12 +73,12 @@ def surround_sending():
 
 
 def swap_refitter():
-    create = Child.__init__
+    create = Subprocess.__init__
 
     def swapped(child, module, *arguments):
         create(child, "tests.chaos.refitter" if module == refitter.__name__ else module, *arguments)
 
-    Child.__init__ = swapped
+    Subprocess.__init__ = swapped
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from herdless.streamer.cli.options import environment
-from herdless.streamer.stack.child import WATCHDOG
+from herdless.streamer.stack.child import WATCHDOG, without_settings
 from tests.support.processes import alive
 from tests.support.servers import DOWNLOADS, wait_until
 
@@ -44,7 +44,6 @@ class Running:
 @contextmanager
 def herdless(folder, *arguments, **variables):
     """Run in `folder`, with none of the developer's own settings. It outlives neither the block nor pytest."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
     descriptor, log = tempfile.mkstemp(".log", dir=folder)
     watchdog = subprocess.Popen(WATCHDOG, stdin=subprocess.PIPE, process_group=0)
     with os.fdopen(descriptor, "wb") as output:
@@ -52,7 +51,7 @@ def herdless(folder, *arguments, **variables):
             [sys.executable, "-P", "-m", "herdless.streamer.cli.main", *map(str, arguments)],
             cwd=folder,
             stdin=subprocess.DEVNULL,
-            env=inherited | environment(DOWNLOADS) | variables,
+            env=without_settings() | environment(DOWNLOADS) | variables,
             stdout=output,
             stderr=output,
             process_group=watchdog.pid,

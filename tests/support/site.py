@@ -1,7 +1,6 @@
 """A deployment of its own on running servers, driven as a user drives it."""
 
 import json
-import os
 import secrets
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from herdless.streamer.cli.options import environment
 from herdless.streamer.service import clients
 from herdless.streamer.service.watching import read_topic
 from herdless.streamer.settings.service import ConnectionSettings
+from herdless.streamer.stack.child import without_settings
 from herdless.streamer.stack.ports import free_port
 from herdless.streamer.tables.reader import TableReader
 from tests.support.commands import herdless
@@ -42,11 +42,10 @@ class LiveSite(ExitStack):
         return worker
 
     def run(self, *arguments, status=0):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
         result = subprocess.run(
             [sys.executable, "-P", "-m", "herdless.streamer.cli.main", *map(str, arguments)],
             cwd=self.folder,
-            env=inherited | environment(self.connection),
+            env=without_settings() | environment(self.connection),
             capture_output=True,
             text=True,
             timeout=600,

@@ -25,6 +25,7 @@ class Model(CategoryModel, frozen=True, kw_only=True):
 
     category: str
     scale: str
+    pooled: bool
     pinned: bool
     model_version: int
     version: int
@@ -56,10 +57,7 @@ async def models(sources: Sources, query: ModelsQuery) -> Models:
     def answer(session: Session) -> Models:
         held = session.view.models
         names = [name for name in sorted(held.categories) if query.category in (None, name)]
-        # A thin category shares the pooled model, whose count of ratings is not its own.
-        sizes = {
-            name: model.ratings_used * (model != held.pooled.model) for name in names for model in [held.of(name).model]
-        }
+        sizes = {name: 0 if held.of(name).pooled else held.of(name).model.ratings_used for name in names}
         largest = heapq.nlargest(query.count, names, key=sizes.__getitem__)
         chosen = ModelSet(held.pooled, {name: held.categories[name] for name in largest})
         records = [Model(**record) for record in chosen.records(session.tables.scale, session.view.fit.version)]

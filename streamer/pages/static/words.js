@@ -50,8 +50,7 @@ function explainEvidence(model) {
       ? ["Herding assumed", `The model ${model.name} fits herding to ${basis} without testing for it. ${effect}`]
       : ["Herding not tested", `The model ${model.name} makes no correction for herding here.`];
   }
-  // A thin category shares the site's pooled model, which has no trend, and whose counts are not the category's.
-  if (!model.trend.length) return ["No evidence of herding", "There are too few ratings here to test for it."];
+  if (model.pooled) return ["No evidence of herding", "There are too few ratings here to test for it."];
   const errors = (evidence) => `${Math.abs(evidence).toFixed(1)} standard errors from chance`;
   if (!model.corrected) {
     const seen =

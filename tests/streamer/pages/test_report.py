@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from herdless.streamer.cli import commands
-from herdless.streamer.cli.main import Package
+from herdless.streamer.cli.main import CommandGroup
 from tests.support.browser import HOSTILE, chromium, figure, traces, visit
 
 MANUAL = Path(__file__).parents[3] / "docs/dashboard.md"
@@ -28,7 +28,7 @@ def browser():
 
 def run(folder, *arguments):
     with chdir(folder):
-        result = CliRunner().invoke(Package("herdless", commands), arguments, catch_exceptions=False)
+        result = CliRunner().invoke(CommandGroup("herdless", commands), arguments, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.output
 
