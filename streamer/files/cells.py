@@ -1,5 +1,6 @@
 """Gather a table's batches into compact columns: each text once, and a code per row."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,8 +10,10 @@ import polars as pl
 from herdless.models.arrays import Bools, Ints
 from herdless.streamer.errors import InputError
 from herdless.streamer.events.texts import Texts
+from herdless.streamer.files.coding import Coder
 from herdless.streamer.files.formats.table import Table
 from herdless.streamer.files.times import split_times
+from herdless.streamer.threads import mapped
 
 MISSING = ["", "NULL", "\\N", "#N/A"]
 """How databases and spreadsheets write an empty cell."""
@@ -27,7 +30,10 @@ class Column:
     def where(self, condition: pl.Series) -> Bools:
         """The rows whose value meets a condition on `values`."""
         meets: Bools = condition.to_numpy()
-        return meets[self.codes] if meets.any() else np.zeros(len(self.codes), bool)
+        if meets[1:].any() and not meets[1:].all():
+            return meets[self.codes]
+        # All values but "" are alike, which spares a look-up for each row.
+        return np.full(len(self.codes), meets[0]) if meets[0] == meets[-1] else (self.codes == 0) == meets[0]
 
     def at(self, row: int) -> str:
         return str(self.values[int(self.codes[row])])
@@ -40,7 +46,7 @@ class Column:
 class Cells:
     """A file's rows, less the blank ones."""
 
-    lines: Ints
+    lines: pl.Series
     columns: dict[str, Column]
     """The fields other than `timestamp`, then `fault`, and the `day` of `split_times`."""
     times: pl.DataFrame
@@ -50,29 +56,39 @@ class Cells:
 
 
 def gather(table: Table) -> Cells:
-    dictionaries: dict[str, pl.Categorical] = {}
-    parts = [pl.DataFrame(schema={"line": pl.Int64(), **TIME_PARTS})]
-    for batch in table.batches:
-        written = batch.get_column("timestamp", default=pl.repeat(None, len(batch), dtype=pl.Int64, eager=True))
-        times = split_times(_as_time(written))
-        texts = [_as_text(column) for column in (*batch, times["day"]) if column.name not in ("line", "timestamp")]
-        coded = pl.DataFrame([column for column in texts if column.count()]).select(
-            pl.col(column.name).cast(dictionaries.setdefault(column.name, pl.Categorical(pl.Categories.random())))
-            for column in texts
-            if column.count()
-        )
-        parts.append(pl.DataFrame([batch["line"], *times.select(*TIME_PARTS), *coded]))
-    frame = pl.concat(parts, how="diagonal")
-    parts.clear()
-    columns = {name: _column(frame.drop_in_place(name), dtype, table.untyped) for name, dtype in dictionaries.items()}
-    if table.untyped:
+    coders: defaultdict[str, Coder] = defaultdict(Coder)
+    rows = 0
+
+    def code(split: tuple[pl.DataFrame, list[pl.Series]]) -> pl.DataFrame:
+        nonlocal rows
+        part, texts = split
+        for column in texts:
+            coders[column.name].add(rows, column)
+        rows += len(part)
+        return part
+
+    # One thread codes the batches in turn, while this one reads on.
+    parts = mapped(code, map(_split, table.batches), threads=1)
+    frame = pl.concat([pl.DataFrame(schema={"line": pl.UInt32(), **TIME_PARTS}), *parts])
+    finished = mapped(lambda coder: _column(*coder.finish(rows), table.untyped), coders.values(), threads=2)
+    columns = dict(zip(coders, finished, strict=True))
+    if table.untyped and frame["time"].has_nulls():
         filled = frame["time"].is_not_null().to_numpy(writable=True)
         for column in columns.values():
             filled |= column.where(column.values != "")
         if not filled.all():
             frame = frame.filter(filled)
             columns = {name: Column(column.codes[filled], column.values) for name, column in columns.items()}
-    return Cells(frame.drop_in_place("line").to_numpy(), columns, frame)
+    return Cells(frame.drop_in_place("line"), columns, frame)
+
+
+def _split(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
+    """The rows' lines and times, and each other column that has any text."""
+    written = batch.get_column("timestamp", default=pl.repeat(None, len(batch), dtype=pl.Int64, eager=True))
+    times = split_times(_as_time(written))
+    texts = [_as_text(column) for column in (*batch, times["day"]) if column.name not in ("line", "timestamp")]
+    part = pl.DataFrame([batch["line"].cast(pl.UInt32), *(times[name] for name in TIME_PARTS)])
+    return part, [column for column in texts if column.null_count() < len(column)]
 
 
 def _as_time(column: pl.Series) -> pl.Series:
@@ -105,7 +121,5 @@ def _as_text(column: pl.Series) -> pl.Series:
     raise InputError(f"{column.name} has the type {column.dtype}; make it text or a number")
 
 
-def _column(coded: pl.Series, dtype: pl.Categorical, untyped: bool) -> Column:
-    values = pl.concat([pl.Series([""]), dtype.categories.to_series()])
-    codes = (coded.to_physical().cast(pl.Int32) + 1).fill_null(0).to_numpy(writable=True)
-    return Column(codes, (_tidy(values) if untyped else values).fill_null(""))
+def _column(codes: Ints, values: pl.Series, untyped: bool) -> Column:
+    return Column(codes, _tidy(values).fill_null("") if untyped else values)

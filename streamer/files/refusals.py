@@ -4,8 +4,9 @@ import logging
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
-from herdless.models.arrays import Bools, Ints
+from herdless.models.arrays import Bools
 from herdless.streamer.errors import InputError
 
 SHOWN = 10
@@ -23,7 +24,7 @@ def quoted(text: str, longest: int = 60) -> str:
 class Refusals:
     """The refused rows of one file. A row is refused once, for the first reason found."""
 
-    def __init__(self, source: str, unit: str, lines: Ints) -> None:
+    def __init__(self, source: str, unit: str, lines: pl.Series) -> None:
         self.source, self._unit, self._lines = source, unit, lines
         self.refused = np.zeros(len(lines), bool)
         self.remedies: list[str] = []
@@ -33,6 +34,8 @@ class Refusals:
         return f"{self._unit} {self._lines[row]}"
 
     def refuse(self, rows: Bools, reason: Callable[[int], str]) -> None:
+        if not rows.any():
+            return
         self._examples += [(row, reason(row)) for row in np.flatnonzero(rows & ~self.refused)[:SHOWN].tolist()]
         self.refused |= rows
 

@@ -43,8 +43,8 @@ class Rules:
 
     def events(self, kind: str) -> Events:
         """The accepted rows. The others are reported."""
-        fault = self.cells["fault"]
-        self.refusals.refuse(fault.where(fault.values != ""), fault.at)
+        if fault := self.cells.columns.get("fault"):
+            self.refusals.refuse(fault.where(fault.values != ""), fault.at)
         build: dict[str, Callable[[], Events]] = {
             "ratings": self._ratings,
             "choices": self._choices,
@@ -107,6 +107,8 @@ class Rules:
                 raise RefusedError(f"{name} is {quoted(text)}, not true or false")
             return FLAGS[text.lower()]
 
+        if name not in self.cells.columns:
+            return np.full(len(self.cells.lines), UNSTATED, np.int8)
         return np.array(self._converted(name, read, UNSTATED), np.int8)[self.cells[name].codes]
 
     def _levels(self) -> Ints:
@@ -145,7 +147,8 @@ class Rules:
         )
 
     def _times(self) -> tuple[Ints, Bools]:
-        return finish_times(self.cells.times, self.cells["day"].texts(), self.dates, self.refusals)
+        days = self.cells.columns.get("day")
+        return finish_times(self.cells.times, days.texts() if days else None, self.dates, self.refusals)
 
     def _ordered_times(self) -> Ints:
         """Rows without a time follow the file's latest, a microsecond apart, as if they had just arrived."""

@@ -1,5 +1,7 @@
 """Times as files spell them. Each batch is parsed as it comes; what needs the whole column waits for the end."""
 
+from itertools import islice
+
 import numpy as np
 import polars as pl
 
@@ -12,6 +14,8 @@ from herdless.streamer.files.days import UNREAD, day_starts
 from herdless.streamer.files.refusals import Refusals, quoted
 
 ISO = [f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for gap in "T " for zone in ("%#z", "")] + ["%Y-%m-%d"]
+PLAIN_ISO = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"]
+"""Special cases of those, which Polars parses several times faster."""
 CLOCK = (
     r"(?i)(?:^|T|,?\s+(?:at\s+)?)(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))?"
     r"(?:\s*(?<half>[ap])\.?m\.?)?(?:\s*(?:Z|UTC|GMT))?(?:\s*(?<sign>[+-])(?<hours>[01]\d):?(?<minutes>[0-5]\d)?)?"
@@ -36,9 +40,12 @@ def split_times(written: pl.Series) -> pl.DataFrame:
     rest = written.cast(pl.String).set(numeric, None)
     # Polars would take the 01 of 01-02-03 for a year.
     iso = rest.set(rest.str.slice(4, 1).fill_null("") != "-", None)
-    for form in ISO:
+    # A form that does not fit is as slow to try as one that does, so that of the first time goes first.
+    example = iso.drop_nulls().head(1)
+    likely = islice((form for form in PLAIN_ISO + ISO if len(example) and _parsed(example, form).count()), 1)
+    for form in dict.fromkeys([*likely, *ISO]):
         if iso.count():
-            parsed = iso.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False).dt.epoch()
+            parsed = _parsed(iso, form)
             times, iso = times.fill_null(parsed), iso.set(parsed.is_not_null(), None)
     rest = rest.set(times.is_not_null(), None)
     if not rest.count():
@@ -47,13 +54,13 @@ def split_times(written: pl.Series) -> pl.DataFrame:
     return _parts(times.fill_null(_clock_times(rest)), numeric, day.set(day.fill_null("-") == "", None).fill_null(rest))
 
 
-def finish_times(parts: pl.DataFrame, days: Texts, style: str | None, refusals: Refusals) -> tuple[Ints, Bools]:
+def finish_times(parts: pl.DataFrame, days: Texts | None, style: str | None, refusals: Refusals) -> tuple[Ints, Bools]:
     """Each row's time, and whether it has one."""
     times = parts["time"].fill_null(0).to_numpy(writable=True)
     stated, numeric = parts["time"].is_not_null().to_numpy(), parts["numeric"].to_numpy()
     if numeric.any() and style != "epoch":
         _renumber(times, numeric, style, refusals)
-    if any(days.values):
+    if days is not None and any(days.values):
         starts = day_starts(days, style, refusals)[days.codes]
         unread = starts == UNREAD
         refusals.refuse(unread, lambda row: f"cannot read the date {quoted(days.values[days.codes[row]])}")
@@ -71,6 +78,10 @@ def finish_times(parts: pl.DataFrame, days: Texts, style: str | None, refusals: 
 
 def _parts(times: pl.Series, numeric: pl.Series | bool = False, day: pl.Series | None = None) -> pl.DataFrame:
     return times.to_frame("time").with_columns(numeric=numeric, day=pl.lit(None, pl.String) if day is None else day)
+
+
+def _parsed(written: pl.Series, form: str) -> pl.Series:
+    return written.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False).dt.epoch()
 
 
 def _clock_times(written: pl.Series) -> pl.Series:

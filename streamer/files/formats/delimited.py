@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
+import numpy as np
 import polars as pl
 
 from herdless.streamer.errors import InputError
@@ -37,7 +38,7 @@ def marked_encoding(start: bytes) -> str | None:
 
 def read_delimited(stream: io.BufferedReader, source: str, layout: Layout, encoding: str | None) -> Table:
     blocks = _blocks(stream, source, marked_encoding(stream.peek(4)) or encoding)
-    first = next(blocks, "")
+    first = next(blocks, b"").decode()
     if not first.strip():
         return Table([], "line")
     lines = first.split("\n", HEAD_ROWS)[:HEAD_ROWS]
@@ -53,44 +54,50 @@ def read_delimited(stream: io.BufferedReader, source: str, layout: Layout, encod
         layout = replace(layout, order=MOVIELENS.get(layout.kind, ())[: len(head.names)])
         head = find_head([_cells(line, separator) for line in lines], layout)
     places = layout.locate(head.names)
-    below = "".join(first.split("\n", head.start)[head.start :])
+    below = "".join(first.split("\n", head.start)[head.start :]).encode()
     batches = _Parser(separator, len(head.names), places).batches(chain([below], blocks), head.start + 1)
     return Table(batches, "line", unused(head.names, places, layout), untyped=True)
 
 
-def _blocks(stream: io.BufferedReader, source: str, encoding: str | None) -> Iterator[str]:
-    """Whole lines, each ended by a line feed."""
+def _blocks(stream: io.BufferedReader, source: str, encoding: str | None) -> Iterator[bytes]:
+    """Whole lines in UTF-8, each ended by a line feed."""
     mended = False
     try:
-        with io.TextIOWrapper(stream, encoding or "utf-8", "strict" if encoding else "surrogateescape") as text:
-            while block := text.read(BLOCK) + text.readline():
-                if not (encoding or block.isascii() or _is_unicode(block)):
+        # Latin-1 lets any bytes through unchanged, and far faster than decoding them and encoding them again.
+        with io.TextIOWrapper(stream, encoding or "latin-1") as text:
+            while block := (text.read(BLOCK) + text.readline()).encode("utf-8" if encoding else "latin-1"):
+                if not (encoding or block.isascii() or _is_utf8(block)):
                     if not mended:
                         notices.warning(
                             f"{source} is not UTF-8, so it is read as Windows-1252; --encoding names another."
                         )
-                    block, mended = block.translate(WINDOWS_1252), True
-                yield block if block.endswith("\n") else block + "\n"
+                    block, mended = block.decode(errors="surrogateescape").translate(WINDOWS_1252).encode(), True
+                yield block if block.endswith(b"\n") else block + b"\n"
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}; give --encoding a name such as cp1251") from None
     except UnicodeError as error:
         raise InputError(f"the text is not {encoding} ({error}); check --encoding, or export it again") from None
 
 
-def _is_unicode(block: str) -> bool:
+def _is_utf8(block: bytes) -> bool:
     try:
-        block.encode()
-    except UnicodeEncodeError:
+        block.decode()
+    except UnicodeDecodeError:
         return False
     return True
 
 
-def _end_of_paired_quotes(text: str) -> int:
+def _count(character: str, text: bytes, end: int | None = None) -> int:
+    """Several times faster than `bytes.count`, and other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8)[:end] == ord(character)))
+
+
+def _end_of_paired_quotes(text: bytes) -> int:
     """The last line end with an even number of quotes before it; 0 if there is none within a cell's reach."""
-    end, quotes = len(text), text.count('"')
+    end, quotes = len(text), _count('"', text)
     while quotes % 2 and len(text) - end < MAX_QUOTED:
-        start = text.rfind("\n", 0, end - 1) + 1
-        end, quotes = start, quotes - text.count('"', start, end)
+        start = text.rfind(b"\n", 0, end - 1) + 1
+        end, quotes = start, quotes - text.count(b'"', start, end)
     return 0 if quotes % 2 else end
 
 
@@ -106,25 +113,25 @@ class _Parser:
     width: int
     places: dict[str, int]
 
-    def batches(self, blocks: Iterator[str], line: int) -> Iterator[pl.DataFrame]:
+    def batches(self, blocks: Iterator[bytes], line: int) -> Iterator[pl.DataFrame]:
         """Polars reads well-formed blocks. It gives up on a stray quote, and then the csv module goes row by row."""
-        rest = ""
-        for block, following in pairwise(chain(blocks, [""])):
-            text = rest + (block.replace("::", COLONS) if self.separator == COLONS else block)
+        rest = b""
+        for block, following in pairwise(chain(blocks, [b""])):
+            text = rest + (block.replace(b"::", COLONS.encode()) if self.separator == COLONS else block)
             frame, rest = self._at_once(text, bool(following)) or self._row_by_row(text, bool(following))
             yield frame.with_columns(pl.col("line") + line)
-            line += text.count("\n") - rest.count("\n")
+            line += _count("\n", text, len(text) - len(rest))
 
-    def _at_once(self, text: str, more: bool) -> tuple[pl.DataFrame, str] | None:
+    def _at_once(self, text: bytes, more: bool) -> tuple[pl.DataFrame, bytes] | None:
         """As `_row_by_row`, or None unless the quotes are beyond doubt."""
-        quoting = self.separator != COLONS and '"' in text
+        quoting = self.separator != COLONS and b'"' in text
         end = _end_of_paired_quotes(text) if quoting else len(text)
         if not end or (end < len(text) and not more):
             return None
         try:
             # The line of separators in front makes room for one cell too many, and keeps leading blank lines.
             cells = pl.read_csv(
-                (self.separator * self.width + "\n" + text[:end]).encode(),
+                (self.separator * self.width + "\n").encode() + text[:end],
                 has_header=False,
                 infer_schema=False,
                 separator=self.separator,
@@ -134,21 +141,21 @@ class _Parser:
         except pl.exceptions.ComputeError:
             return None
         lines = pl.int_range(len(cells), eager=True)
-        if quoting and f'{self.separator} "' in text and any(column.str.starts_with(' "').any() for column in cells):
+        padded = quoting and cells.select(pl.any_horizontal(pl.all().str.starts_with(' "').any())).item()
+        if padded and f'{self.separator} "'.encode() in text:
             return None
-        if quoting and (total := text.count("\n", 0, end)) != len(cells):
+        if quoting and (total := _count("\n", text, end)) != len(cells):
             breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
             if self.separator == "\t" or len(cells) + breaks.sum() != total:
                 return None
             lines += breaks.cum_sum() - breaks
         fault = pl.when(pl.nth(self.width).str.strip_chars() != "").then(pl.lit(self._too_wide))
-        return cells.select(**{name: pl.nth(at) for name, at in self.places.items()}, line=lines, fault=fault), text[
-            end:
-        ]
+        fields = {name: pl.nth(at) for name, at in self.places.items()}
+        return cells.select(**fields, line=lines, fault=fault), text[end:]
 
-    def _row_by_row(self, text: str, more: bool) -> tuple[pl.DataFrame, str]:
+    def _row_by_row(self, text: bytes, more: bool) -> tuple[pl.DataFrame, bytes]:
         """The rows, and the text of a last one that goes on in the next block."""
-        lines = io.StringIO(text).readlines()
+        lines = io.StringIO(text.decode()).readlines()
         columns: dict[str, list[str]] = {name: [] for name in self.places}
         starts, faults, at = [], [], 0
         while at < len(lines):
@@ -162,7 +169,7 @@ class _Parser:
             faults.append(fault or (self._too_wide if "".join(cells[self.width :]).strip() else None))
             at += 1 if fault else taken
         schema = {**dict.fromkeys(columns, pl.String()), "line": pl.Int64(), "fault": pl.String()}
-        return pl.DataFrame({**columns, "line": starts, "fault": faults}, schema), "".join(lines[at:])
+        return pl.DataFrame({**columns, "line": starts, "fault": faults}, schema), "".join(lines[at:]).encode()
 
     def _row(self, lines: list[str], at: int) -> tuple[list[str], int, str | None]:
         """The cells of the row that starts at a line, the lines that it takes, and what is wrong with it."""

@@ -54,6 +54,13 @@ def test_formatted_times_read_back(tmp_path, form):
     assert times(tmp_path, *(moment.strftime(form) for moment in moments)) == [m.timestamp() * 1e6 for m in moments]
 
 
+@pytest.mark.parametrize("first", range(6))
+def test_iso_forms_may_be_mixed_whichever_comes_first(tmp_path, first):
+    clocks = ["T15:04:05Z", "T15:04:05", " 15:04:05", "T16:04:05+01:00", " 15:04:05.000", ""]
+    written, expected = [f"2024-03-14{clock}" for clock in clocks], [MOMENT] * 5 + [DAY]
+    assert times(tmp_path, written[first], *written) == [expected[first], *expected]
+
+
 def test_one_telling_date_settles_the_whole_column(tmp_path):
     assert times(tmp_path, "02/03/2024", "14/03/2024", "2024-03-14") == [micros(2024, 3, 2), DAY, DAY]
     assert times(tmp_path, "02/03/2024", "03/14/2024") == [micros(2024, 2, 3), DAY]
