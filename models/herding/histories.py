@@ -61,8 +61,7 @@ class Histories:
 
     def slices(self) -> Iterator[tuple[int, "Histories"]]:
         """Runs of whole items, each with its first row, small enough for temporaries to stay in the cache."""
-        cuts = np.searchsorted(self.starts, np.arange(SLICE_RATINGS, len(self.levels), SLICE_RATINGS))
-        for first, stop in pairwise([0, *sorted(set(cuts.tolist()) - {len(self)}), len(self)]):
+        for first, stop in row_runs(self.starts, SLICE_RATINGS):
             yield first, self.rows(first, stop)
 
 
@@ -87,6 +86,13 @@ class Summaries:
     def histograms(self) -> Floats:
         """Counts, (items, levels)."""
         return sum_rows(self.blocks[:, : self.n_levels].T.astype(np.float64), self.starts).T
+
+
+def row_runs(starts: Ints, entries: int) -> list[tuple[int, int]]:
+    """Cut ragged rows into one or more runs of about so many entries: each run's first row, and the row after it."""
+    rows = len(starts) - 1
+    cuts = np.searchsorted(starts, np.arange(entries, starts[-1], entries))
+    return list(pairwise([0, *sorted(set(cuts.tolist()) - {rows}), rows]))
 
 
 def summary_width(n_levels: int) -> int:

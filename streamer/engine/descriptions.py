@@ -85,7 +85,8 @@ def _latest(group: Ints, groups: int, texts: Texts, time: Ints) -> tuple[Texts, 
         return Texts.absent(groups), np.full(groups, NEVER)
     alphabet = sorted({"", *texts.values})
     place = {text: number for number, text in enumerate(alphabet)}
-    codes = np.array([place[text] for text in texts.values], np.int32)[texts.codes]
-    time = np.where(codes > 0, time, NEVER)
-    rows = greatest(group, groups, time, -codes)
-    return Texts(codes[rows], alphabet), time[rows]
+    codes = np.array([place[text] for text in texts.values], np.min_scalar_type(len(alphabet)))[texts.codes]
+    if not codes.all():
+        time = np.where(codes > 0, time, NEVER)
+    rows = greatest(group, groups, time, ~codes)
+    return Texts(codes[rows].astype(np.int32), alphabet), time[rows]

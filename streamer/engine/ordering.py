@@ -7,20 +7,37 @@ from herdless.models.arrays import Bools, Ints, Keys
 
 def order_by(group: Ints, *keys: Ints) -> Ints:
     """The rows in order of `group` (from 0 to 2³¹), then of each key in turn."""
-    # Events mostly come in order of time, which the stable sort notices and the faster one does not.
-    by_key = np.argsort(keys[0], kind="stable" if (keys[0][1:] >= keys[0][:-1]).all() else None)
-    packed = group[by_key].astype(np.int64)
-    packed <<= 32
-    packed |= np.arange(len(group))
-    packed.sort()
-    order: Ints = by_key[packed & 0xFFFFFFFF]
+    if ((group[1:] > group[:-1]) | ((group[1:] == group[:-1]) & (keys[0][1:] >= keys[0][:-1]))).all():
+        order: Ints = np.arange(len(group))
+    else:
+        # Events mostly come in order of time, which the stable sort notices and the faster one does not.
+        by_key = np.argsort(keys[0], kind="stable" if (keys[0][1:] >= keys[0][:-1]).all() else None)
+        packed = _sorted_with_rows(group[by_key])
+        order, group = by_key[packed & 0xFFFFFFFF], packed >> 32
     if len(keys) > 1:
-        first = run_starts(packed >> 32, keys[0][order])
+        first = run_starts(group, keys[0][order])
         tied = np.flatnonzero(~(first & np.append(first[1:], True)))
         if len(tied):
             rows = order[tied]
             order[tied] = rows[order_by(np.cumsum(first[tied]), *(key[rows] for key in keys[1:]))]
     return order
+
+
+def grouped(group: Ints, groups: int) -> tuple[Ints, Ints]:
+    """The rows in order of `group`, and where each group starts among them."""
+    packed = _sorted_with_rows(group)
+    starts = np.searchsorted(packed, np.arange(groups + 1) << 32)
+    packed &= 0xFFFFFFFF
+    return packed, starts
+
+
+def _sorted_with_rows(group: Ints) -> Ints:
+    """Each row's group above its number, sorted. That is several times faster than an argsort."""
+    packed = group.astype(np.int64)
+    packed <<= 32
+    packed |= np.arange(len(group), dtype=np.uint32)
+    packed.sort()
+    return packed
 
 
 def run_starts(*columns: Ints) -> Bools:
@@ -34,13 +51,13 @@ def run_starts(*columns: Ints) -> Bools:
 
 def greatest(group: Ints, groups: int, *keys: Ints) -> Ints:
     """The row with the greatest keys in each group, or -1 for a group with no rows."""
-    rows = np.arange(len(group))
+    rows = None
     for key in keys:
-        values = key[rows]
+        values = key if rows is None else key[rows]
         best = np.full(groups, np.iinfo(key.dtype).min, key.dtype)
         np.maximum.at(best, group, values)
-        top = values == best[group]
-        rows, group = rows[top], group[top]
+        top = np.flatnonzero(values == best[group])
+        rows, group = top if rows is None else rows[top], group[top]
     found = np.full(groups, -1)
     found[group] = rows
     return found

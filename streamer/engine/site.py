@@ -1,6 +1,7 @@
 """A whole site's events in memory: the engine as file commands and notebooks use it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.alerts import Alert, find_alerts
 from herdless.streamer.engine.descriptions import Descriptions, leading
 from herdless.streamer.engine.directory import Directory
-from herdless.streamer.engine.facts import Facts, UserEvents, is_rating, stamp_of
+from herdless.streamer.engine.facts import UserEvents
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recent import Recent
@@ -22,6 +23,7 @@ from herdless.streamer.engine.recommending.model import fit_crowd
 from herdless.streamer.engine.recommending.recommender import Recommender
 from herdless.streamer.engine.sampling import items_to_fit, items_to_offer, users_to_fit
 from herdless.streamer.engine.scoring import Score, Scored, score_items, score_records
+from herdless.streamer.engine.standing import standing_logs
 from herdless.streamer.engine.users import Users
 from herdless.streamer.events.batches import Catalog, Choices, Ratings
 from herdless.streamer.events.texts import Texts
@@ -72,12 +74,7 @@ class Site:
 
     @cached_property
     def logs(self) -> Logs:
-        ratings = self.ratings
-        item = np.searchsorted(self._about.keys, ratings.item.value_keys).astype(np.int32)[ratings.item.codes]
-        user_keys, user = np.unique(ratings.user.value_keys, return_inverse=True)
-        facts = Facts(user.astype(np.int32)[ratings.user.codes], item, item, stamp_of(ratings.time, ratings.level))
-        rows = np.flatnonzero(facts.standing() & is_rating(facts.stamp))
-        return Logs.ordered(len(self._about), item[rows], user_keys[facts.owner[rows]], facts.stamp[rows])
+        return standing_logs(self.ratings, self._about.keys)
 
     @cached_property
     def histories(self) -> Histories:
@@ -130,8 +127,11 @@ class Site:
 
     @cached_property
     def _scored(self) -> tuple[Directory, Scored]:
-        histogram, scale = self.histories.histograms(), self.scoring.scale
-        return score_items(self._about, histogram, self.summaries, self.logs.latest, self.model_set, scale)
+        histories = self.histories
+        with ThreadPoolExecutor(1) as beside:
+            counted = beside.submit(lambda: (histories.histograms(), self.summaries))
+            models = self.model_set
+        return score_items(self._about, *counted.result(), self.logs.latest, models, self.scoring.scale)
 
     @cached_property
     def _users(self) -> tuple[Activity, Recent]:

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from herdless.streamer.engine import standing
 from herdless.streamer.engine.activity import CHOSEN
 from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.engine.descriptions import Descriptions
@@ -122,6 +123,18 @@ def test_a_site_scores_the_same_in_any_order(seed):
         assert 1 <= score.score_low <= score.score <= score.score_high <= 5
 
 
+@pytest.mark.parametrize("slice_ratings", [1, 40, 10**6])
+def test_a_sites_logs_hold_the_standing_ratings_in_order_wherever_slices_end(slice_ratings, monkeypatch):
+    monkeypatch.setattr(standing, "SLICE_RATINGS", slice_ratings)
+    events = crowded(random.Random(slice_ratings))
+    unrated = columns("catalog", [{"item_id": f"new{n}"} for n in range(5)])
+    site = Site(ScoringSettings(), columns("ratings", events["ratings"]), catalog=unrated)
+    item, logs = np.repeat(site.item_names, site.logs.counts).tolist(), site.logs
+    pairs = zip(map(NAMES.get, logs.user.tolist()), item, strict=True)
+    assert dict(zip(pairs, site.histories.levels + 1, strict=True)) == Reference(events["ratings"]).ratings
+    assert np.lexsort((logs.user, logs.times, keys_of(item))).tolist() == list(range(len(item)))
+
+
 def test_an_event_id_spelled_like_an_item_does_not_replace_its_rating():
     event = {"user_id": "u0", "item_id": "i0"}
     users, _ = absorb(Users.new(USER_KEYS), columns("ratings", [event | {"rating": 3}]))
@@ -137,7 +150,9 @@ def test_repeated_deltas_are_dropped_source_by_source():
 
 
 @pytest.mark.parametrize("rows", [0, 1, 500])
-def test_order_by_equals_lexsort(rows):
-    group, *keys = np.random.default_rng(rows).integers(0, 4, (3, rows))
+@pytest.mark.parametrize("already_sorted", [0, 1, 2])
+def test_order_by_equals_lexsort(rows, already_sorted):
+    table = np.random.default_rng(rows).integers(0, 4, (3, rows))
+    group, *keys = table[:, np.lexsort(table[:already_sorted][::-1])] if already_sorted else table
     keys.append(np.arange(rows)[::-1])
     assert order_by(group, *keys).tolist() == np.lexsort([*keys[::-1], group]).tolist()
