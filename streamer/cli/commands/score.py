@@ -19,6 +19,7 @@ def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileS
 
     FILE is CSV, TSV, JSON lines, Parquet or Excel, gzipped or not, with a user, an item and a rating in each row.
     """
+    from herdless.streamer.cli.memory import keep_freed_memory
     from herdless.streamer.cli.overview import print_scores
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
@@ -26,6 +27,7 @@ def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileS
 
     if out:
         check_destination(out)
+    keep_freed_memory()
     site = read_site(file, files, scoring)
     with working("Fitting the models and scoring"):
         _ = site.directory
