@@ -78,7 +78,7 @@ class Direction:
         rated = basis @ blocks.counts
         echo = weights * np.concatenate([_echo(part, basis) for _, part in histories.slices()], axis=-1)
         shown = basis @ blocks.seen - centre
-        return cls(blocks, blocks.total(blocks.counts), rated, shown, echo - rated[:, None] * centre)
+        return cls(blocks.bare(), blocks.total(blocks.counts), rated, shown, echo - rated[:, None] * centre)
 
 
 def _echo(histories: Histories, basis: Floats) -> Floats:
@@ -102,6 +102,7 @@ class Arrow:
         weights, centre = 1 / self.overdispersion.take(self._place), (basis @ typical.T).take(self._group, axis=1)
         self._forward = Direction.of(histories, self.blocks, weights, basis, centre)
         self._backward = Direction.of(backwards, backward_blocks, weights, basis, centre)
+        del backwards, backward_blocks, weights, centre
         # The weights alone make the two directions differ, which says nothing about time.
         self._at_rest = self.contrast(np.zeros((len(typical), N_PARAMETERS)), priors)[0]
 
@@ -118,12 +119,9 @@ class Arrow:
         approximation is all but equal in the two directions.
         """
         terms, prior = self._on_blocks(parameters), priors.per_item(self.starts)
-        value, by_trend, by_echo = (
-            forward - backward
-            for forward, backward in zip(
-                self._read(self._forward, *terms, *prior), self._read(self._backward, *terms, *prior), strict=True
-            )
-        )
+        value, by_trend, by_echo = forward = self._read(self._forward, *terms, *prior)
+        for difference, backward in zip(forward, self._read(self._backward, *terms, *prior), strict=True):
+            difference -= backward
         _, f, mixing = terms
         gradient = [
             *(self._to_knots(slope, TREND_KNOTS) for slope in by_trend),
@@ -145,11 +143,13 @@ class Arrow:
     ) -> tuple[Floats, Floats, Floats]:
         """ℓ per item; and per block, its slopes in the trend and in f times the mixing matrix."""
         blocks, shift = way.blocks, self.basis.T @ (trend + f * times(mixing, way.shown))
-        likelihood, steps = Likelihood(way.counts, (blocks, shift)), 5 if way.mode is None else 2
-        way.mode = mode = find_posterior(likelihood, mean, precision, way.mode, steps).mode
-        weights = np.exp(blocks.spread(mode) + shift)
+        steps = 5 if way.mode is None else 2
+        way.mode = mode = find_posterior(Likelihood(way.counts, (blocks, shift)), mean, precision, way.mode, steps).mode
+        shift += blocks.spread(mode)
+        weights = np.exp(shift, out=shift)
         total = weights.sum(axis=0)
         expected = self.basis @ weights * (blocks.sizes / total)
+        del shift, weights
         per_block = (trend * way.rated).sum(axis=0) + f * np.einsum("acb,acb->b", mixing, way.echo)
         per_level = way.counts * mode - (mode - mean) * times(precision, mode - mean) / 2
         value = blocks.total(per_block - blocks.sizes * np.log(total)) + per_level.sum(axis=0)

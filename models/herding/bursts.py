@@ -58,12 +58,16 @@ def find_bursts(
     inside = Histories(levels, starts_of(stop - first), histories.n_levels).histograms()
     own, extreme = summaries.take(item), _extremes(histories.n_levels)[side]
     outside = np.maximum(np.rint(own.histograms()) - inside, 0).astype(np.int64)
-    real = _stands_out(models, which[item], inside, outside, extreme)
+    unrated = Summaries(np.empty((0, summary_width(inside.shape[1])), np.float32), np.zeros(len(inside) + 1, np.int64))
+    prior = score(models, which[item], unrated).distribution
+    real = _stands_out(prior, inside, outside, extreme)
     # Beside a burst the ordinary ratings look odd too. What came first is the norm, so later bursts are set aside.
     held, per_item = inside.T * real, np.unique(item, return_counts=True)[1]
     later = sums_before(held[:, ::-1], starts_of(per_item[::-1]))[:, ::-1].T.astype(np.int64)
-    kept = np.flatnonzero(real & _stands_out(models, which[item], inside, np.maximum(outside - later, 0), extreme))
+    kept = np.flatnonzero(real & _stands_out(prior, inside, np.maximum(outside - later, 0), extreme))
     item, first, stop = item[kept], first[kept], stop[kept]
+    if not len(item):
+        return Bursts(item, first, stop, np.empty(0))
     without = score(models, which[item], catch_up(own.take(kept), outside[kept])).mean
     for burst in np.flatnonzero(stop - first >= SMALL_SHARE * histories.lengths[item]):
         rest = _without(histories, item[burst], first[burst], stop[burst])
@@ -71,10 +75,9 @@ def find_bursts(
     return Bursts(item, first, stop, without)
 
 
-def _stands_out(models: Sequence[CategoryModel], which: Ints, inside: Ints, outside: Ints, extreme: Bools) -> Bools:
+def _stands_out(prior: Floats, inside: Ints, outside: Ints, extreme: Bools) -> Bools:
     """Whether each run, with the histogram `inside`, is a burst on an item that otherwise has `outside`."""
-    unrated = Summaries(np.empty((0, summary_width(inside.shape[1])), np.float32), np.zeros(len(inside) + 1, np.int64))
-    others, prior = outside.sum(axis=1), score(models, which, unrated).distribution
+    others = outside.sum(axis=1)
     usual = ((outside + PRIOR_RATINGS * prior) * extreme).sum(axis=1) / (others + PRIOR_RATINGS)
     surprise = _surprise((inside * extreme).sum(axis=1), inside.sum(axis=1), usual, others)
     # A long history has more places for chance to make a run.

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, ranks, sum_rows, sums_before, take_rows
+from herdless.models.arrays import Floats, Ints, owners, ranks, sums_before, take_rows
 from herdless.models.herding.histories import Summaries
 from herdless.models.herding.model import KNOTS, CategoryModel
 
@@ -18,7 +18,7 @@ def _array(values: tuple[float, ...] | float, shape: tuple[int, ...]) -> Floats:
 
 def stacked(models: Sequence[CategoryModel], field: str, *shape: int) -> Floats:
     """One field of the models, (*shape, models), with zeros where a model lacks it."""
-    return np.stack([_array(getattr(model, field), shape) for model in models], axis=-1)
+    return np.array([_array(getattr(model, field), shape) for model in models]).transpose(*range(1, len(shape) + 1), 0)
 
 
 def per_item(models: Sequence[CategoryModel], which: Ints, field: str, *shape: int) -> Floats:
@@ -49,6 +49,11 @@ class Blocks:
         return np.diff(self.starts)
 
     @cached_property
+    def item(self) -> Ints:
+        """Of each block."""
+        return owners(self.starts)
+
+    @cached_property
     def ranks(self) -> Ints:
         return ranks(self.per_item)
 
@@ -60,6 +65,10 @@ class Blocks:
         """With each block's ratings counting for this much."""
         return replace(self, counts=self.counts * weights, sizes=self.sizes * weights)
 
+    def bare(self) -> "Blocks":
+        """With only the sizes, which is all that a likelihood needs of them."""
+        return Blocks(np.empty(0), np.empty(0), self.sizes, np.empty(0), self.starts)
+
     def take(self, rows: Ints) -> tuple["Blocks", Ints]:
         """These items' blocks, and where they were."""
         index, starts = take_rows(self.starts, rows)
@@ -69,11 +78,17 @@ class Blocks:
 
     def spread(self, values: Floats) -> Floats:
         """From (..., items) to (..., blocks)."""
-        return np.repeat(values, self.per_item, axis=-1)
+        # Several times faster than `repeat` on such short rows. Nothing wraps; that mode has the cheapest check.
+        return values.take(self.item, axis=-1, mode="wrap")
 
     def total(self, values: Floats) -> Floats:
-        """From (..., blocks) to (..., items)."""
-        return sum_rows(values, self.starts)
+        """From (blocks) to (items), or from (rows, blocks) to (rows, items). `reduceat` is slow on such short runs."""
+        if values.ndim == 1:
+            return np.bincount(self.item, values, len(self.per_item)).astype(np.float64, copy=False)
+        totals = np.zeros((len(values), len(self.per_item)))
+        for total, row in zip(totals, values, strict=True):
+            np.add.at(total, self.item, row)
+        return totals
 
 
 class Influence:
@@ -102,7 +117,7 @@ class Influence:
 
     def on_blocks(self, blocks: Blocks) -> tuple[Floats, Floats, Floats]:
         """Each block's f, and its trend and herding term, both (levels, blocks)."""
-        which = np.repeat(self.which, blocks.per_item)
+        which = self.which.take(blocks.item)
         f, trend = self.f(blocks.positions, which), self.trend(blocks.positions, which)
         shown = f * (blocks.seen - blocks.spread(self.reference))
         return f, trend, np.stack([np.einsum("jb,jb->b", blocks.spread(row), shown) for row in self.theta])
@@ -113,5 +128,7 @@ def _at_positions(curves: Floats, positions: Floats, which: Ints) -> Floats:
     place = np.log2(np.clip(positions, 1, KNOTS[-1]))
     knot = np.minimum(place.astype(np.int64), len(KNOTS) - 2)
     knot, weight = knot + which * len(KNOTS), place - knot
-    values: Floats = curves.take(knot, axis=-1) * (1 - weight) + curves.take(knot + 1, axis=-1) * weight
+    values: Floats = curves.take(knot, axis=-1)
+    values *= 1 - weight
+    values += curves.take(knot + 1, axis=-1) * weight
     return values

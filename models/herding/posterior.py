@@ -37,7 +37,10 @@ class Likelihood:
 
     def __init__(self, counts: Floats, shifted: tuple[Blocks, Floats] | None = None) -> None:
         self.counts, self.sizes = counts, counts.sum(axis=0)
-        self._shifted = shifted and (shifted[0], np.exp(np.clip(shifted[1], -30, 30)))
+        self._shifted = None
+        if shifted:
+            factors = np.clip(shifted[1], -30, 30)
+            self._shifted = shifted[0], np.exp(factors, out=factors)
 
     def shares(self, logits: Floats) -> Floats:
         """The distribution that these logits give an item's ratings, averaged over its positions."""
@@ -45,7 +48,8 @@ class Likelihood:
         if self._shifted is None:
             return plain
         blocks, factors = self._shifted
-        weights = blocks.spread(plain) * factors
+        weights = blocks.spread(plain)
+        weights *= factors
         weights *= blocks.sizes / weights.sum(axis=0)
         expected = blocks.total(weights) + 1e-9 * plain
         shares: Floats = expected / expected.sum(axis=0)
@@ -88,7 +92,8 @@ def find_posterior(
         shares = likelihood.shares(mode)
         expected = likelihood.sizes * shares
         gradient = likelihood.counts - expected - times(precision, mode - prior_mean)
-        curvature = precision - expected[:, None] * shares
+        curvature = expected[:, None] * shares
+        np.subtract(precision, curvature, out=curvature)
         np.einsum("kkn->kn", curvature)[...] += expected
         covariance = invert(curvature)
         step = times(covariance, gradient)

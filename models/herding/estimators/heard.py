@@ -81,11 +81,14 @@ def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel
         return models
     if len(chosen) < len(groups):
         groups, priors = groups.select(chosen), priors.take(chosen)
+        del arrow  # It holds most of a fit's memory.
         arrow = Arrow(groups.histories, groups.starts, basis, typical[chosen], priors)
     estimate = fit_herding(arrow, parameters[chosen], evidence.signs[chosen], priors)
     priors = fit_priors(arrow.likelihood(estimate.parameters), arrow.starts, parent, 7, priors)
     corrected, rise = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
-    for group, model in zip(chosen, _with_effect(corrected, arrow, estimate, rise), strict=True):
+    blocks = arrow.blocks
+    del arrow
+    for group, model in zip(chosen, _with_effect(corrected, blocks, groups.starts, estimate, rise), strict=True):
         models[group] = model
     return models
 
@@ -115,9 +118,11 @@ def _with_herding(
     return models, rise
 
 
-def _with_effect(models: list[CategoryModel], arrow: Arrow, estimate: Estimate, rise: Rise) -> list[CategoryModel]:
+def _with_effect(
+    models: list[CategoryModel], blocks: Blocks, starts: Ints, estimate: Estimate, rise: Rise
+) -> list[CategoryModel]:
     """Add the conformity, the size of the correction, and its error, which comes from those of f and the conformity."""
-    blocks, starts, which = arrow.blocks, arrow.starts, owners(arrow.starts)
+    which = owners(starts)
     conformity, doubt = fit_conformity(models, starts, blocks, rise)
     herding = Unherded(models, which, blocks).correction(conformity[which])
     effect, size = np.sqrt(mean_rows(herding**2, starts)), np.abs(estimate.parameters[:, F])
