@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from herdless.models.arrays import Floats, Ints
 from herdless.models.crowd.tallies import Tallies, ratio, sums
-from herdless.models.crowd.tastes import Tastes, matrix, place, precision_per_rating, products
+from herdless.models.crowd.tastes import Tastes, matrix, place, precision_per_rating
 
 BURN_IN = 24
 FEWEST_DRAWS, MOST_DRAWS = 24, 64
@@ -101,19 +101,23 @@ def _sweep(tastes: Tastes, prior: Prior, crowd: Tallies, random: Generator) -> t
 def _draw_users(tastes: Tastes, crowd: Tallies, random: Generator) -> tuple[Ints, Floats]:
     """Each user's g, and z as (users, traits)."""
     placement = place(tastes, crowd)
-    group = (placement.membership[:-1].cumsum(axis=0) < random.random(len(crowd))).sum(axis=0)
-    return group, _normal(placement.traits[:, group, np.arange(len(crowd))].T, placement.covariance.T, random)
+    chance, below, group = random.random(len(crowd)), np.zeros(len(crowd)), np.zeros(len(crowd), np.int64)
+    for membership in placement.membership[:-1]:
+        below += membership
+        group += below < chance
+    mean = placement.traits.reshape(len(placement.traits), -1).take(group * len(crowd) + np.arange(len(crowd)), axis=1)
+    return group, _normal(mean.T, _roots(placement.covariance).T, random)
 
 
 def _draw_loadings(
     prior: Prior, crowd: Tallies, traits: Floats, weight: Floats, reading: Floats, random: Generator
 ) -> Floats:
     """W: for each option, a regression on the traits. `reading` is `weight` times what the groups leave."""
-    rank = traits.shape[1]
-    gram = (matrix(crowd, weight).T @ products(traits, traits)).reshape(-1, rank, rank)
+    rank, by_trait = traits.shape[1], np.ascontiguousarray(traits.T)
+    gram = ((by_trait[:, None] * by_trait).reshape(rank**2, -1) @ matrix(crowd, weight)).T.reshape(-1, rank, rank)
     covariance = np.linalg.inv(gram + np.diag(1 / prior.between_loadings))
     pull = matrix(crowd, reading).T @ traits + prior.loadings / prior.between_loadings
-    return _normal(np.einsum("kij,kj->ki", covariance, pull), covariance, random)
+    return _normal(np.einsum("kij,kj->ki", covariance, pull), np.linalg.cholesky(covariance), random)
 
 
 def _draw_means(prior: Prior, weights: Floats, readings: Floats, random: Generator) -> tuple[Floats, Floats]:
@@ -154,8 +158,18 @@ def _average(chain: list[Tastes]) -> Tastes:
     return Tastes(means.mean(axis=0), loadings, quirk, np.array(np.mean([draw.noise for draw in chain])), shares)
 
 
-def _normal(mean: Floats, covariance: Floats, random: Generator) -> Floats:
-    draw: Floats = mean + np.einsum("nij,nj->ni", np.linalg.cholesky(covariance), random.normal(size=mean.shape))
+def _roots(matrices: Floats) -> Floats:
+    """The upper Cholesky factors of (n, n, users) matrices, many times faster than with a LAPACK call for each."""
+    roots = np.zeros_like(matrices)
+    for k in range(len(matrices)):
+        row = matrices[k, k:] - np.einsum("ju,jiu->iu", roots[:k, k], roots[:k, k:])
+        roots[k, k:] = row / np.sqrt(row[0])
+    return roots
+
+
+def _normal(mean: Floats, root: Floats, random: Generator) -> Floats:
+    """A draw for each row of `mean`, given the lower Cholesky factor of its covariance."""
+    draw: Floats = mean + np.einsum("nij,nj->ni", root, random.normal(size=mean.shape))
     return draw
 
 
