@@ -1,9 +1,12 @@
 """Producing events to the input topics."""
 
-from collections.abc import Callable
-from contextlib import closing
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+
+from kafka import KafkaProducer
 
 from herdless.streamer.events.batches import WITHDRAWN, Catalog, Events, Ratings, kind_of
 from herdless.streamer.events.encoding import encode
@@ -27,11 +30,28 @@ def send_events(
         partitions = sorted(producer.partitions_for(topic))
         for number, first in enumerate(range(0, len(events), SLICE)):
             values = encode(events.take(slice(first, first + SLICE)), scale, connection.fields)
-            sent = [producer.send(topic, value, partition=partitions[number % len(partitions)]) for value in values]
-            producer.flush()
-            for future in sent:
-                future.get()
+            with _no_collections():
+                _deliver(producer, topic, partitions[number % len(partitions)], values)
             advance(len(values))
+
+
+def _deliver(producer: KafkaProducer, topic: str, partition: int, values: list[bytes]) -> None:
+    sent = [producer.send(topic, value, partition=partition) for value in values]
+    producer.flush()
+    for future in sent:
+        future.get()
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Each record in flight is several objects, which the garbage collector would go over again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def dated_by_file(events: Events, file: Path) -> Events:
