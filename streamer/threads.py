@@ -8,18 +8,18 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-AHEAD = 8
-"""The most parts that wait for a thread or for their turn, which bounds the memory."""
 
+def mapped(work: Callable[[T], R], parts: Iterable[T], threads: int, ahead: int = 8) -> Iterator[R]:
+    """Like `map`, working at most so many parts `ahead` of the results.
 
-def mapped(work: Callable[[T], R], parts: Iterable[T], threads: int) -> Iterator[R]:
-    """Like `map`. The caller's thread draws the parts, so that Ctrl-C still ends a wait for a pipe."""
+    The caller's thread draws the parts, so that Ctrl-C still ends a wait for a pipe.
+    """
     pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[R]] = deque()
     try:
         for part in parts:
             waiting.append(pool.submit(work, part))
-            while waiting and (len(waiting) > AHEAD or waiting[0].done()):
+            while waiting and (len(waiting) > ahead or waiting[0].done()):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -57,8 +57,9 @@ class PaperPredictors:
         self._site_mean = (tallies.reward.sum() + 0.5) / (tallies.ratings.sum() + 1)
         self._groups = {}
         for picks in GROUP_SIZES:
-            known = known_sets(preferred_sets(tallies, picks))
-            self._groups[picks] = known, CL_FULL.fit(_by_group(tallies, known)[0], Tuning(picks))
+            sets = preferred_sets(tallies, picks)
+            known = known_sets(sets)
+            self._groups[picks] = known, CL_FULL.fit(_by_group(tallies, sets, known)[0], Tuning(picks))
 
     def predict(self, users: Activity, items: Ints) -> dict[str, Floats]:
         tallies = self.tallies(users)
@@ -67,7 +68,7 @@ class PaperPredictors:
         own, reward = (tallies.table(values)[user, option] for values in (tallies.ratings, tallies.reward))
         rewards = {"own mean by option": ratio(reward, own, np.nan)}
         for picks, (known, fitted) in self._groups.items():
-            grouped, group = _by_group(tallies, known)
+            grouped, group = _by_group(tallies, preferred_sets(tallies, picks), known)
             cell, scale = group[user] * tallies.options + option, distortion(grouped, fitted["mean"])[user]
             pooled, mean, variance = (fitted[name][cell] for name in ("ratings", "mean", "variance"))
             rewards[f"CL-FULL, K = {picks}"] = pooled_rewards(own, reward, pooled, mean, variance, scale)[0]
@@ -98,8 +99,8 @@ class PaperPredictors:
         return tally(pairs, self.membership, np.zeros(len(pairs.item)))
 
 
-def _by_group(users: Tallies, known: Ints) -> tuple[Tallies, Ints]:
+def _by_group(users: Tallies, sets: Ints, known: Ints) -> tuple[Tallies, Ints]:
     """With each group's options numbered apart, so that one fit pools within groups only; and each user's group."""
-    group = nearest_group(preferred_sets(users, known.shape[1]), known, users.options)
+    group = nearest_group(sets, known, users.options)
     option = group[users.user] * users.options + users.option
     return replace(users, options=len(known) * users.options, option=option), group

@@ -7,12 +7,14 @@ import msgspec
 import numpy as np
 
 from herdless.models.arrays import Floats, Ints
+from herdless.streamer.engine.recommending.model import CrowdModel
 from herdless.streamer.evaluation.hits import Lister, hits_of
 from herdless.streamer.evaluation.means import Mean
 from herdless.streamer.evaluation.predictions import PaperPredictors, bias_predictions
-from herdless.streamer.evaluation.replay import Timeline, evenly, periods, served
+from herdless.streamer.evaluation.replay import Period, Timeline, evenly, periods, served
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.terminal.printing import print_table
+from herdless.streamer.threads import mapped
 
 TIMES, RANKS = 5, 6
 BIASES = "user + item bias"
@@ -53,8 +55,13 @@ def replay(
     tested = evenly(np.flatnonzero(listable | ~np.isnan(timeline.rating)), schedule.tested)
     paper = PaperPredictors(timeline, settings.options)
     hits, predictions = defaultdict(list), defaultdict(list)
-    for period in periods(timeline, tested, schedule.refit_every, schedule.refresh_every):
-        model = period.fitted(timeline, settings)
+
+    def fitted(period: Period) -> tuple[Period, CrowdModel]:
+        return period, period.fitted(timeline, settings)
+
+    # The next period's model is fitted while this one's is tested.
+    upcoming = periods(timeline, tested, schedule.refit_every, schedule.refresh_every)
+    for period, model in mapped(fitted, upcoming, threads=1, ahead=1):
         paper.refit(period.crowd)
         for lister in listers.values():
             lister.refit(period, model)
