@@ -41,6 +41,7 @@ def command(
     """
     require_events(file, choices)
 
+    from herdless.streamer.cli.memory import keep_freed_memory
     from herdless.streamer.evaluation import recommendations as evaluation
     from herdless.streamer.evaluation.hits import usual_listers
     from herdless.streamer.evaluation.replay import Timeline
@@ -50,6 +51,7 @@ def command(
 
     if out:
         check_destination(out)
+    keep_freed_memory()
     timeline, settings = Timeline(read_site(file, files, scoring, choices)), replace(recommending, split=())
     with working(f"Replaying {len(timeline):,} events with {len(timeline) // refit_every:,} refits"):
         schedule = evaluation.Schedule(refit_every, refresh_every, tested)
