@@ -68,7 +68,7 @@ def gather(table: Table) -> Cells:
         return part
 
     # One thread codes the batches in turn, while this one reads on.
-    parts = mapped(code, map(_split, table.batches), threads=1)
+    parts = mapped(code, map(_split, table.batches), threads=1, ahead=16)
     frame = pl.concat([pl.DataFrame(schema={"line": pl.UInt32(), **TIME_PARTS}), *parts])
     finished = mapped(lambda coder: _column(*coder.finish(rows), table.untyped), coders.values(), threads=2)
     columns = dict(zip(coders, finished, strict=True))
@@ -96,8 +96,13 @@ def _as_time(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric() or column.dtype in (pl.Datetime, pl.Date):
         return column
     written = _as_text(column)
-    numbers = written.cast(pl.Float64, strict=False)
-    return numbers if numbers.count() == written.count() else _tidy(written)
+    # Whole numbers parse in half the time.
+    for number in (pl.Int64, pl.Float64):
+        if not written.head(1).drop_nulls().cast(number, strict=False).has_nulls():
+            numbers = written.cast(number, strict=False)
+            if numbers.null_count() == written.null_count():
+                return numbers
+    return _tidy(written)
 
 
 def _tidy(written: pl.Series) -> pl.Series:

@@ -34,6 +34,8 @@ def split_times(written: pl.Series) -> pl.DataFrame:
         return _parts(written.dt.epoch("us"))
     numbers = written.cast(pl.Float64, strict=False)
     numeric = numbers.is_finite().fill_null(False)
+    if numeric.all():
+        return _parts(pl.Series(epoch_times(numbers.to_numpy())), numeric)
     times = pl.Series(epoch_times(np.nan_to_num(numbers.to_numpy()))).set(~numeric, None)
     if times.null_count() == written.null_count():
         return _parts(times, numeric)
