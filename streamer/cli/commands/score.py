@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from herdless.streamer.cli.memory import keep_freed_memory
 from herdless.streamer.cli.options import with_settings
 from herdless.streamer.cli.parameters import INPUT, OUTPUT
 from herdless.streamer.settings.files import FileSettings
@@ -19,19 +20,20 @@ def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileS
 
     FILE is CSV, TSV, JSON lines, Parquet or Excel, gzipped or not, with a user, an item and a rating in each row.
     """
-    from herdless.streamer.cli.memory import keep_freed_memory
-    from herdless.streamer.cli.overview import print_scores
+    keep_freed_memory()
+
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
     from herdless.streamer.terminal.progress import working
 
     if out:
         check_destination(out)
-    keep_freed_memory()
     site = read_site(file, files, scoring)
     with working("Fitting the models and scoring"):
         _ = site.directory
     if out:
         write_records(site.scores(), out)
     else:
+        from herdless.streamer.cli.overview import print_scores
+
         print_scores(site)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from herdless.streamer.cli.memory import keep_freed_memory
 from herdless.streamer.cli.options import with_settings
 from herdless.streamer.cli.parameters import INPUT, choices_option, figures_option, require_events
 from herdless.streamer.settings.files import FileSettings
@@ -41,7 +42,8 @@ def command(
     """
     require_events(file, choices)
 
-    from herdless.streamer.cli.memory import keep_freed_memory
+    keep_freed_memory()
+
     from herdless.streamer.evaluation import recommendations as evaluation
     from herdless.streamer.evaluation.hits import usual_listers
     from herdless.streamer.evaluation.replay import Timeline
@@ -51,7 +53,6 @@ def command(
 
     if out:
         check_destination(out)
-    keep_freed_memory()
     timeline, settings = Timeline(read_site(file, files, scoring, choices)), replace(recommending, split=())
     with working(f"Replaying {len(timeline):,} events with {len(timeline) // refit_every:,} refits"):
         schedule = evaluation.Schedule(refit_every, refresh_every, tested)
