@@ -51,7 +51,8 @@ class Coder:
         for row, length in lengths:
             self._coded.append((row, code.take(first[at : at + length])))
             at += length
-        self._values = texts.filter(new)
+        # Adding "" copies the texts, which would otherwise keep earlier buffers alive.
+        self._values = texts.filter(new) + ""
 
 
 def _first_rows(texts: pl.Series, seed: int = 0) -> Ints:
