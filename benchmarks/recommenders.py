@@ -25,6 +25,7 @@ from herdless.streamer.cli.options import with_settings
 from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.recommending.model import CrowdModel
 from herdless.streamer.evaluation import recommendations as evaluation
+from herdless.streamer.evaluation import showing
 from herdless.streamer.evaluation.hits import Lister, first_unseen, hits_of, usual_listers
 from herdless.streamer.evaluation.replay import Moment, Period, Timeline, evenly, periods
 from herdless.streamer.files.reading import read_site
@@ -159,8 +160,8 @@ def main(file: Path, scoring: ScoringSettings, files: FileSettings) -> None:
     outcomes = evaluation.replay(
         timeline, settings, usual_listers(timeline, settings) | tuned(timeline, schedule), schedule
     )
-    evaluation.print_hits(evaluation.hit_figures(timeline, outcomes), settings.list_items)
-    evaluation.print_errors(evaluation.error_figures(timeline, outcomes, settings.options))
+    showing.print_hits(evaluation.hit_figures(timeline, outcomes), settings.list_items)
+    showing.print_errors(evaluation.error_figures(timeline, outcomes, settings.options))
 
 
 if __name__ == "__main__":

@@ -6,16 +6,14 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from herdless.frames import to_pandas, to_polars
 from herdless.keywords import settings_from
-from herdless.streamer.engine.forecasting import ItemForecast, Question, forecast_items
+from herdless.streamer.engine.forecasting import ItemForecast, Question
 from herdless.streamer.engine.recommending.records import Recommendations
 from herdless.streamer.engine.scoring import Score
 from herdless.streamer.errors import InputError
-from herdless.streamer.events.texts import keys_of, pick
 from herdless.streamer.files.reading import Source, read_site
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.recommending import RecommendingSettings
@@ -68,15 +66,10 @@ def forecast(
     question = Question.parse(scoring.scale, int(next), inject)
     site = read_site(ratings, files, scoring)
     if item is None:
-        rows = np.argsort(-site.histories.lengths, kind="stable")[: np.count_nonzero(site.histories.lengths)]
+        rows = site.most_rated()
     else:
-        names = list(map(str, [item] if isinstance(item, str) or not isinstance(item, Iterable) else item))
-        rows = site.directory.find(keys_of(names))
-        if (rows < 0).any():
-            raise InputError(f"there is no item {names[rows.argmin()]!r}; ids are such as {site.item_names[0]!r}")
-    summaries, categories = site.summaries.take(rows), site.item_category[rows]
-    records = forecast_items(pick(site.item_names, rows), summaries, site.models, categories, question)
-    return _like(ratings, to_polars(records, ItemForecast))
+        rows = site.rows_of(list(map(str, [item] if isinstance(item, str) or not isinstance(item, Iterable) else item)))
+    return _like(ratings, to_polars(site.forecasts(rows, question), ItemForecast))
 
 
 def _check_sources(main: Source, *optional: Source | None) -> None:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from herdless.models.arrays import Ints
+from herdless.models.arrays import Ints, find
+from herdless.models.herding.forecast import forecast
 from herdless.models.herding.histories import Histories, Summaries, summarise
 from herdless.models.herding.model import CategoryModel
 from herdless.models.herding.registry import MAX_HISTORY
@@ -16,6 +17,7 @@ from herdless.streamer.engine.alerts import Alert, find_alerts
 from herdless.streamer.engine.descriptions import Descriptions, leading
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.facts import UserEvents
+from herdless.streamer.engine.forecasting import ItemForecast, Method, Question, forecast_items
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recent import Recent
@@ -25,8 +27,9 @@ from herdless.streamer.engine.sampling import items_to_fit, items_to_offer, user
 from herdless.streamer.engine.scoring import Score, Scored, score_items, score_records
 from herdless.streamer.engine.standing import standing_logs
 from herdless.streamer.engine.users import Users
+from herdless.streamer.errors import InputError
 from herdless.streamer.events.batches import Catalog, Choices, Ratings
-from herdless.streamer.events.texts import Texts
+from herdless.streamer.events.texts import Texts, keys_of, pick
 from herdless.streamer.events.times import now
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
@@ -54,6 +57,24 @@ class Site:
         rated = np.flatnonzero(self.directory.count)
         for first in range(0, len(rated), RECORDS_AT_ONCE):
             yield from score_records(*self._scored, rated[first : first + RECORDS_AT_ONCE], VERSION)
+
+    def most_rated(self) -> Ints:
+        """The rows of the rated items, those with most ratings first."""
+        lengths = self.histories.lengths
+        return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+
+    def rows_of(self, names: list[str]) -> Ints:
+        """The rows of the items with these ids. Raises InputError."""
+        rows = find(self._about.keys, keys_of(names))
+        if (rows < 0).any():
+            raise InputError(
+                f"the input has no item {names[int(rows.argmin())]!r}; its ids are such as {self.item_names[0]!r}"
+            )
+        return rows
+
+    def forecasts(self, rows: Ints, question: Question, method: Method = forecast) -> Iterator[ItemForecast]:
+        names, summaries = pick(self.item_names, rows), self.summaries.take(rows)
+        return forecast_items(names, summaries, self.models, self.item_category[rows], question, method)
 
     def alerts(self) -> list[Alert]:
         return find_alerts(self.directory, self.logs, self.summaries, self.model_set, self.scoring.scale, now())[0]

@@ -1,7 +1,6 @@
 """The experiments of Liu and Liu 2017, section 5, as a table and as plots."""
 
 from dataclasses import dataclass, replace
-from typing import BinaryIO
 
 import msgspec
 import numpy as np
@@ -10,7 +9,6 @@ from herdless.models.arrays import Floats
 from herdless.models.crowd.policy import Tuning
 from herdless.models.crowd.simulation import CENTRALIZED, World, regret
 from herdless.streamer.evaluation.means import Mean
-from herdless.streamer.terminal.printing import print_table
 
 WORLDS = {"d per user": False, "d per user and option": True}
 PANELS = {
@@ -53,24 +51,3 @@ def experiment(users: int, rounds: int, runs: int, picks: int, seed: int) -> Cur
                 tuned = replace(tuning, gamma=float(gamma or tuning.gamma))
                 regrets[name, method][run] = regret(world, policy, tuned, random)[kept.astype(int) - 1]
     return Curves(kept, regrets)
-
-
-def print_regrets(curves: Curves) -> None:
-    shown = {(r.world, r.method): Mean(r.regret, r.standard_error).shown(decimals=1) for r in curves.finals()}
-    rows = ([method, *(shown[world, method] for world in WORLDS)] for method in METHODS)
-    print_table(["policy", *WORLDS], rows, f"Regret per user after {curves.rounds[-1]:,.0f} rounds")
-
-
-def plot(curves: Curves, file: BinaryIO, form: str) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(13, 7.5), layout="constrained")
-    for world, row in zip(WORLDS, figure.subplots(len(WORLDS), len(PANELS)), strict=True):
-        for (title, methods), axes in zip(PANELS.items(), row, strict=True):
-            for method in methods:
-                mean = curves.regrets[world, method].mean(axis=0)
-                axes.plot(curves.rounds, mean, label=method, color=f"C{METHODS.index(method)}")
-            axes.set(title=f"{title} ({world})", xlabel="round", ylabel="regret per user")
-            axes.legend()
-        row[-1].set_yscale("symlog")
-    figure.savefig(file, format=form)

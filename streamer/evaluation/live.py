@@ -14,7 +14,6 @@ from herdless.streamer.engine.recommending.arms import arms_of
 from herdless.streamer.evaluation.means import Mean
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
-from herdless.streamer.terminal.printing import print_table
 
 MEASURES = ("uptake, % of choices", "choices from lists per user", "rating of items from lists", "rating of all items")
 Z_90 = 1.645
@@ -88,8 +87,3 @@ def _interval(mean: Mean) -> tuple[float | None, float | None, float | None]:
     if mean.value is None or mean.error is None:
         return mean.value, None, None
     return mean.value, mean.value - Z_90 * mean.error, mean.value + Z_90 * mean.error
-
-
-def print_arms(results: list[ArmResult]) -> None:
-    headings = ["measure", "policy", "users", "value", "low", "high", f"against {results[-1].policy}", "low", "high"]
-    print_table(headings, map(msgspec.structs.astuple, results), "Each arm, with 90% intervals")

@@ -13,7 +13,6 @@ from herdless.streamer.evaluation.means import Mean
 from herdless.streamer.evaluation.predictions import PaperPredictors, bias_predictions
 from herdless.streamer.evaluation.replay import Period, Timeline, evenly, periods, served
 from herdless.streamer.settings.recommending import RecommendingSettings
-from herdless.streamer.terminal.printing import print_table
 from herdless.streamer.threads import mapped
 
 TIMES, RANKS = 5, 6
@@ -113,23 +112,3 @@ def _figure(measure: str, method: str, part: str, values: Floats, user: Ints) ->
     counted = ~np.isnan(values)
     mean = Mean.of(values[counted], user[counted])
     return Figure(measure, method, part, mean.value, mean.error)
-
-
-def print_hits(figures: list[Figure], length: int) -> None:
-    rows = defaultdict(list)
-    for figure in figures:
-        rows[figure.method].append(Mean(figure.value, figure.standard_error).shown(decimals=2))
-    headings = ["method", *dict.fromkeys(figure.measure for figure in figures)]
-    print_table(headings, ([method, *row] for method, row in rows.items()), f"Next item in the top {length}")
-
-
-def print_errors(figures: list[Figure]) -> None:
-    """Nothing, for a site without ratings."""
-    for measure in dict.fromkeys(figure.measure for figure in figures if figure.value is not None):
-        rows = defaultdict(list)
-        for figure in figures:
-            if figure.measure == measure:
-                rows[figure.method].append(Mean(figure.value, None).shown())
-        print()
-        headings = ["method", *dict.fromkeys(figure.part for figure in figures)]
-        print_table(headings, ([method, *row] for method, row in rows.items()), f"Predicted rating: mean {measure}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from herdless.models.arrays import Ints
 from herdless.models.herding import registry
-from herdless.streamer.engine.forecasting import Question, forecast_items
+from herdless.streamer.engine.forecasting import Question
 from herdless.streamer.engine.site import VERSION, Site
 from herdless.streamer.pages import assets
 from herdless.streamer.pages.examples import gap_shares, same_mean, same_score
@@ -68,7 +68,6 @@ def findings(site: Site, name: str) -> dict[str, Any]:
 def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
     scale, summaries, which = site.scoring.scale, site.summaries.take(rows), site.item_category[rows]
     listed, question = entries(site.directory.take(rows)), Question.parse(scale, AHEAD, f"{PROMOTION}x{scale.high:f}")
-    forecasts = forecast_items([entry.item_id for entry in listed], summaries, site.models, which, question)
     histograms = summaries.histograms().tolist()
     distributions = registry.score(site.models, which, summaries).distribution.tolist()
     return [
@@ -78,5 +77,5 @@ def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
             "history": history_of(site.logs.take(rows[at : at + 1]), scale),
             "forecast": forecast,
         }
-        for at, forecast in enumerate(forecasts)
+        for at, forecast in enumerate(site.forecasts(rows, question))
     ]

@@ -48,10 +48,9 @@ def command(
     files: FileSettings,
 ) -> None:
     """Forecast items' next ratings and displayed means, with or without injected ratings."""
-    import numpy as np
 
     from herdless.models.herding.forecast import forecast
-    from herdless.streamer.engine.forecasting import Question, forecast_items
+    from herdless.streamer.engine.forecasting import Question
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
     from herdless.streamer.terminal.progress import working
@@ -60,14 +59,11 @@ def command(
     if out:
         check_destination(out)
     site = read_site(file, files, scoring)
-    names, lengths = site.item_names, site.histories.lengths
-    rated = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    rows = np.array(_rows_of(items, names, file)) if items else rated[: None if out else SHOWN]
+    rated = site.most_rated()
+    rows = site.rows_of(list(dict.fromkeys(items))) if items else rated[: None if out else SHOWN]
     method = _algorithm_3(epsilon, delta, len(rows) * ahead) if monte_carlo else forecast
     with working("Fitting the models"):
-        models = site.models
-    chosen = [names[row] for row in rows]
-    records = forecast_items(chosen, site.summaries.take(rows), models, site.item_category[rows], question, method)
+        records = site.forecasts(rows, question, method)
     if out:
         write_records(records, out)
         return
@@ -75,15 +71,6 @@ def command(
     _print(records, titles, ahead, bool(inject))
     if not items and len(rated) > SHOWN:
         click.echo(f"These are the {SHOWN} most rated of {len(rated):,} items. Use --out for all, or --item for one.")
-
-
-def _rows_of(items: tuple[str, ...], names: list[str], file: Path) -> list[int]:
-    row_of = {name: row for row, name in enumerate(names)}
-    if missing := [item for item in items if item not in row_of]:
-        raise InputError(
-            f"{file} has no item {missing[0]!r}; give --item an id as the file has it, such as {names[0]!r}"
-        )
-    return [row_of[item] for item in dict.fromkeys(items)]
 
 
 def _algorithm_3(epsilon: float, delta: float, ratings: int) -> "Method":

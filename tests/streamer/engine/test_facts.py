@@ -21,7 +21,7 @@ from tests.support.events import columns
 from tests.support.reference import Reference, messy_events
 
 USERS, ITEMS = [f"u{n}" for n in range(12)], [f"i{n}" for n in range(8)]
-USER_KEYS, ITEM_KEYS = np.sort(keys_of(USERS)), keys_of(ITEMS)
+USER_KEYS = np.sort(keys_of(USERS))
 NAMES = dict(zip(keys_of(USERS + ITEMS).tolist(), USERS + ITEMS, strict=True))
 
 

@@ -22,7 +22,8 @@ def command(
 
     Give the same --split as the workers have. Its last policy is the control.
     """
-    from herdless.streamer.evaluation.live import compare_arms, print_arms
+    from herdless.streamer.evaluation.live import compare_arms
+    from herdless.streamer.evaluation.showing import print_arms
     from herdless.streamer.events.limits import EARLIEST, SECOND
     from herdless.streamer.files.writing import check_destination, write_records
     from herdless.streamer.tables.reader import TableReader

@@ -47,6 +47,7 @@ def command(
     from herdless.streamer.evaluation import recommendations as evaluation
     from herdless.streamer.evaluation.hits import usual_listers
     from herdless.streamer.evaluation.replay import Timeline
+    from herdless.streamer.evaluation.showing import print_errors, print_hits
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
     from herdless.streamer.terminal.progress import working
@@ -61,5 +62,5 @@ def command(
     errors = evaluation.error_figures(timeline, outcomes, settings.options)
     if out:
         write_records(hits + errors, out)
-    evaluation.print_hits(hits, settings.list_items)
-    evaluation.print_errors(errors)
+    print_hits(hits, settings.list_items)
+    print_errors(errors)

@@ -18,7 +18,8 @@ from herdless.streamer.settings.scoring import ScoringSettings
 def command(file: Path, out: Path | None, scoring: ScoringSettings, files: FileSettings) -> None:
     """Test how well each score model forecasts the ratings in FILE. Differences are from the one named by --model."""
     from herdless.models.herding.backtest import backtest
-    from herdless.streamer.evaluation.scores import print_results, results_of
+    from herdless.streamer.evaluation.scores import results_of
+    from herdless.streamer.evaluation.showing import print_results
     from herdless.streamer.files.reading import read_site
     from herdless.streamer.files.writing import check_destination, write_records
     from herdless.streamer.terminal.progress import working

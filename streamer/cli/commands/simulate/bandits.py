@@ -23,6 +23,7 @@ def command(users: int, picks: int, rounds: int, runs: int, seed: int, plot: Pat
         raise click.BadParameter(f"the name must end in one of {', '.join(PLOTS)}", param_hint="--plot")
 
     from herdless.streamer.evaluation import bandits
+    from herdless.streamer.evaluation.showing import plot_regrets, print_regrets
     from herdless.streamer.files.writing import check_destination, replacing, write_records
     from herdless.streamer.terminal.progress import working
 
@@ -30,9 +31,9 @@ def command(users: int, picks: int, rounds: int, runs: int, seed: int, plot: Pat
         check_destination(path)
     with working(f"Playing {runs * rounds:,} rounds of {len(bandits.METHODS)} policies in two worlds"):
         curves = bandits.experiment(users, rounds, runs, picks, seed)
-    bandits.print_regrets(curves)
+    print_regrets(curves)
     if out:
         write_records(curves.finals(), out)
     if plot:
         with replacing(plot) as file:
-            bandits.plot(curves, file, plot.suffix.lower()[1:])
+            plot_regrets(curves, file, plot.suffix.lower()[1:])
