@@ -43,21 +43,17 @@ class HeldShards(Shards):
         super().__init__(tables.client, [shard.table for shard in self.held.values()], tables.deployment.shards)
 
     def next_version(self) -> int:
-        """For the records of the next `publish`."""
+        """For the records of the next `send`."""
         version = next_version(max(shard.state.version for shard in self))
         for shard in self:
             shard.state.version = version
         return version
 
-    def drain(self, waiting: Sequence[int], done: Keys) -> None:
-        """Note that the next `publish` takes these keys out of dirty sets that have so many `waiting`."""
-        taken = {shard: len(rows) for shard, rows in self.split(done)}
-        for shard, size in zip(self, waiting, strict=True):
-            if taken.get(shard, 0) == size:
-                self.held[shard.index].dirty, shard.state.published = False, shard.state.offset
+    async def send(self, outputs: Mapping[str, tuple[Keys, list[Record]]], before: Writes) -> None:
+        """Send each output's records, which belong to these keys.
 
-    async def publish(self, outputs: Mapping[str, tuple[Keys, list[Record]]], before: Writes, after: Writes) -> None:
-        """Send each output's records, which belong to these keys, between two commits."""
+        It commits first, so whatever tells others of these records must enter the shards' `state` only afterwards.
+        """
         parcels: dict[Outlet, Parcels] = {}
         for name, (keys, records) in outputs.items():
             for shard, rows in self.split(keys):
@@ -67,8 +63,15 @@ class HeldShards(Shards):
             # Storing the version first means that no successor uses a lower one, whatever its clock says.
             self.commit(before)
             await together(outlet.send(own) for outlet, own in parcels.items())
-        self.commit(after)
         self.context.published.update({name: len(records) for name, (_, records) in outputs.items()})
+
+    def drain(self, writes: Writes, waiting: Sequence[int], sent: Keys) -> None:
+        """Take these keys out of dirty sets that have so many `waiting`."""
+        writes.unmark("dirty", sent)
+        taken = {shard: len(rows) for shard, rows in self.split(sent)}
+        for shard, size in zip(self, waiting, strict=True):
+            if taken.get(shard, 0) == size:
+                self.held[shard.index].dirty, shard.state.published = False, shard.state.offset
 
     def next_page(self, table: str, size: int, version: int) -> tuple[Keys, list[bytes]] | None:
         """The next entries of a pass over one shard's table, or None once it is over and the shard marked as swept.

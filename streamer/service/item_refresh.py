@@ -46,18 +46,15 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
         merge |= heads.counts >= 2 * MIN_RUN
     size = (heads.counts + heads.unmerged) * merge
     now = ~merge | (np.cumsum(size) - size < STEP_RATINGS)
+    taken: Keys = keys[now]
     left_over: Keys = keys[~now]
-    if waiting is not None:
-        after.unmark("dirty", keys[now])
-        shards.drain(waiting, keys[now])
 
     # An item whose name has not arrived yet is marked again when it does.
     now &= np.fromiter(map(bool, blobs[0]), bool, len(keys))
     about_blobs, _, summary_blobs, entry_blobs, alert_blobs = (list(compress(column, now)) for column in blobs)
     keys, heads, merge = keys[now], heads.take(np.flatnonzero(now)), merge[now]
-    version, outputs = shards.next_version(), {}
     if len(keys):
-        merged = np.flatnonzero(merge)
+        version, merged = shards.next_version(), np.flatnonzero(merge)
         logs = items.read_logs(shards, keys[merged], heads.chunks[merged])
         fresh = summarise(logs.histories(scale.levels))
         for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
@@ -77,17 +74,22 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
         moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))
         due = np.flatnonzero(moved | relisted | news | (latest != heads.latest))
         after.put("directory", keys[due], pack_rows(directory.take(due)))
-        for shard, rows in shards.split(keys[due]):
-            shard.state.relistings += bool(relisted[due[rows]].any())
-            shard.state.changes += len(rows) * news
 
         had_record = (
             np.fromiter(map(bool, compress(blobs[1], now)), bool, len(keys)) | context.tables.deployment.rebuilt
         )
         found = find_alerts(directory.take(merged), logs, fresh, models, scale, version)
-        outputs["scores"] = _scores(directory, scored, due[had_record[due]], version)
-        outputs["alerts"] = _alerts(keys, alert_blobs, merged, *found, before, after)
-    await shards.publish(outputs, before, after)
+        outputs = {
+            "scores": _scores(directory, scored, due[had_record[due]], version),
+            "alerts": _alerts(keys, alert_blobs, merged, *found, before, after),
+        }
+        await shards.send(outputs, before)
+        for shard, rows in shards.split(keys[due]):
+            shard.state.relistings += bool(relisted[due[rows]].any())
+            shard.state.changes += len(rows) * news
+    if waiting is not None:
+        shards.drain(after, waiting, taken)
+    shards.commit(after)
     return left_over
 
 

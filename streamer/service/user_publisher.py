@@ -100,10 +100,11 @@ class UserPublisher:
         if waiting is None:
             # After a crash between sending and storing, the stored id would not be that of the topic's list.
             before.mark("dirty", keys[rows])
-        else:
-            shard.drain(waiting, keys)
-        writes.unmark("dirty", keys[rows] if waiting is None else keys)
-        await shard.publish({"recommendations": (keys[rows], records)}, before, writes)
+            writes.unmark("dirty", keys[rows])
+        await shard.send({"recommendations": (keys[rows], records)}, before)
+        if waiting is not None:
+            shard.drain(writes, waiting, keys)
+        shard.commit(writes)
 
     def _tombstones(self, users: Users, gone: Ints, writes: Writes) -> tuple[list[int], list[Record]]:
         """For users with nothing that stands. Of those with no facts at all, even the name is then dropped."""
