@@ -25,6 +25,7 @@ MOVE = 0.0002
 """The share of the scale by which a score or its interval must move for an idle item to be published again."""
 
 _encode = msgspec.json.Encoder().encode
+_lots = np.random.default_rng(0)
 
 
 async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | None = None) -> Keys:
@@ -44,8 +45,7 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
     else:
         # A new model may find other bursts, in a log that is long enough for one.
         merge |= heads.counts >= 2 * MIN_RUN
-    size = (heads.counts + heads.unmerged) * merge
-    now = ~merge | (np.cumsum(size) - size < STEP_RATINGS)
+    now = ~merge | _fitting((heads.counts + heads.unmerged) * merge)
     taken: Keys = keys[now]
     left_over: Keys = keys[~now]
 
@@ -91,6 +91,13 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
         shards.drain(after, waiting, taken)
     shards.commit(after)
     return left_over
+
+
+def _fitting(size: Ints) -> Bools:
+    """Which logs of these sizes fit in a step. By lot: in order of key, a backlog would starve the last items."""
+    order, fits = _lots.permutation(len(size)), np.empty(len(size), bool)
+    fits[order] = np.cumsum(size[order]) - size[order] < STEP_RATINGS
+    return fits
 
 
 def _compare(new: Directory, held: Directory, tolerance: float) -> tuple[Bools, Bools]:
