@@ -34,6 +34,19 @@ class Held:
         return max(self.gathered.stop, self.table.state.offset)
 
 
+class Turns:
+    """Each kind of work needs its own, or one kind could make another skip the same shards every time."""
+
+    def __init__(self) -> None:
+        self._last = 0
+
+    def next(self, shards: list[Held]) -> Held:
+        """One of these shards, and another next time."""
+        shard = min(shards, key=lambda shard: (shard.index <= self._last, shard.index))
+        self._last = shard.index
+        return shard
+
+
 class HeldShards(Shards):
     """Held shards of one side that take a step together, which costs little more than a step of one."""
 

@@ -23,7 +23,7 @@ class ItemAgent(ShardAgent):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._publisher = ItemPublisher(context, self.in_turn)
+        self._publisher = ItemPublisher(context)
 
     async def publish(self, shards: list[Held]) -> bool:
         return await self._publisher.step(shards)

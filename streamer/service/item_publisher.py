@@ -1,6 +1,5 @@
 """Publishing scores and alerts. Items with news go first; merging long logs and rescoring after a refit can wait."""
 
-from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from herdless.models.arrays import Keys
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
-from herdless.streamer.service.held import Held, HeldShards
+from herdless.streamer.service.held import Held, HeldShards, Turns
 from herdless.streamer.service.item_refresh import refresh_items
 
 STEP_ITEMS = 4000
@@ -17,8 +16,9 @@ BACKLOG_SHARE, UPKEEP_SHARE = 0.04, 0.1
 
 
 class ItemPublisher:
-    def __init__(self, context: Context, in_turn: Callable[[list[Held]], Held]) -> None:
-        self.context, self._in_turn = context, in_turn
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._sweep_turns, self._merge_turns = Turns(), Turns()
         self._news, self._upkeep = Budget(), Budget()
         self._merged: WeakKeyDictionary[Held, int] = WeakKeyDictionary()
         """The shard's `changes` when its stale set was last seen empty."""
@@ -43,9 +43,9 @@ class ItemPublisher:
         with self._upkeep.spending():
             # A sweep merges every log too.
             if unswept:
-                await self._sweep(self._in_turn(unswept), size, version)
+                await self._sweep(self._sweep_turns.next(unswept), size, version)
             else:
-                await self._merge_stale(self._in_turn(stale), size)
+                await self._merge_stale(self._merge_turns.next(stale), size)
         return True
 
     async def _publish_news(self, dirty: list[Held]) -> None:

@@ -28,7 +28,6 @@ class ShardAgent(ABC):
         self.topics = [self.topic]
         self.held: dict[int, Held] = {}
         self._opening: dict[int, Held] = {}
-        self._turn = 0
         self._applied_at = self._checked_at = 0.0
 
     @abstractmethod
@@ -67,12 +66,6 @@ class ShardAgent(ABC):
         if REBUILDING in self.context.flags:
             return False
         return await self.publish([s for s in self.held.values() if s.table.state.offset >= s.publish_from])
-
-    def in_turn(self, shards: list[Held]) -> Held:
-        """One of these shards, and another next time."""
-        shard = min(shards, key=lambda shard: (shard.index <= self._turn, shard.index))
-        self._turn = shard.index
-        return shard
 
     async def _apply_gathered(self) -> None:
         """At once, except in a long backlog, where larger batches load and store each user or item less often."""

@@ -38,7 +38,7 @@ class UserAgent(ShardAgent):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._outlet = Outlet(context.settings.connection)
-        self._publisher = UserPublisher(context, self.in_turn)
+        self._publisher = UserPublisher(context)
         self._facts_per_event = self._facts_per_user = 200.0
 
     def reset(self) -> None:

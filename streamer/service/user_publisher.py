@@ -1,7 +1,6 @@
 """Publishing recommendations: for users with news first, then for idle users after each refit."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
@@ -12,7 +11,7 @@ from herdless.streamer.engine.users import Users
 from herdless.streamer.events.texts import keys_of
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
-from herdless.streamer.service.held import Held, HeldShards
+from herdless.streamer.service.held import Held, HeldShards, Turns
 from herdless.streamer.service.outlet import Record
 from herdless.streamer.tables.control import HURRY, REFIT_COMING
 from herdless.streamer.tables.users import Published, put_statistics, put_users, unpack_users
@@ -29,8 +28,9 @@ _encode = msgspec.json.Encoder().encode
 
 
 class UserPublisher:
-    def __init__(self, context: Context, in_turn: Callable[[list[Held]], Held]) -> None:
-        self.context, self._in_turn = context, in_turn
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._news_turns, self._sweep_turns = Turns(), Turns()
         self._budget = Budget()
         self._facts_per_user = 1000.0
         self._sweep_at = 0.0
@@ -50,11 +50,11 @@ class UserPublisher:
         size = max(1, min(IDLE_STEP if load.idle else LIVE_STEP, int(STEP_FACTS / self._facts_per_user)))
         with self._budget.spending():
             if dirty:
-                shard = HeldShards(self.context, [self._in_turn(dirty)])
+                shard = HeldShards(self.context, [self._news_turns.next(dirty)])
                 await self._refresh(shard, *shard.marked("dirty", size))
             # While users with news keep coming, idle ones must still get their turn.
             if unswept and not (dirty and load.idle):
-                await self._sweep(HeldShards(self.context, [self._in_turn(unswept)]), size, basis)
+                await self._sweep(HeldShards(self.context, [self._sweep_turns.next(unswept)]), size, basis)
         return bool(dirty or unswept)
 
     def _refit_coming(self) -> bool:
