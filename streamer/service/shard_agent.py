@@ -77,8 +77,10 @@ class ShardAgent(ABC):
         waiting = [shard for shard in self.held.values() if shard.position > shard.table.state.offset]
         while waiting:
             fetches: dict[Held, Fetch] = {}
-            while waiting and sum(fetch.size for fetch in fetches.values()) < STEP_BYTES:
+            room = STEP_BYTES
+            while waiting and room > 0:
                 shard = waiting.pop()
+                room -= shard.gathered.size
                 fetches[shard], shard.gathered = shard.gathered, Fetch(0, 0, 0, [], 0)
             await self.apply(fetches)
         self._applied_at = time.monotonic()

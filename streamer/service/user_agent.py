@@ -49,36 +49,41 @@ class UserAgent(ShardAgent):
         return await self._publisher.step(shards)
 
     async def apply(self, fetches: dict[Held, Fetch]) -> None:
-        queues = {shard: deque(fetch.records) for shard, fetch in fetches.items() if fetch.records}
-        while queues:
-            shards, writes = HeldShards(self.context, queues), Writes()
-            await self._pass_on(shards, writes, self._step(shards, writes, list(queues.values())))
-            for shard, queue in queues.items():
-                shard.table.state.offset, shard.dirty = queue[0].offset if queue else fetches[shard].stop, True
+        queue = deque((shard, record) for shard, fetch in fetches.items() for record in fetch.records)
+        while queue:
+            shards, changes = self._step(writes := Writes(), queue)
+            await self._pass_on(shards, writes, changes)
+            for shard in shards.held.values():
+                unfinished = queue and queue[0][0] is shard
+                shard.table.state.offset, shard.dirty = queue[0][1].offset if unfinished else fetches[shard].stop, True
             shards.commit(writes)
-            queues = {shard: queue for shard, queue in queues.items() if queue}
 
-    def _step(self, shards: Shards, writes: Writes, queues: list[deque[Any]]) -> Changes:
-        """Take the first records off the queues, and work out their effect. Each change's `cause` is its position."""
+    def _step(self, writes: Writes, queue: deque[tuple[Held, Any]]) -> tuple[HeldShards, Changes]:
+        """Take records off the queue, and give their shards and effect. Each change's `cause` is its position."""
+        held: list[Held] = []
         offsets: list[int] = []
         batches: list[UserEvents] = []
         room = STEP_FACTS / self._facts_per_event
-        for queue in queues:
-            while queue and room > 0:
-                batch = unpack(queue[0].value, UserEvents, Erasures)
-                if isinstance(batch, UserEvents):
-                    offsets.append(queue.popleft().offset)
-                    batches.append(batch)
-                    room -= len(batch)
-                elif isinstance(batch, Erasures) and not batches:
-                    return _erase(shards, writes, batch, queue.popleft().offset)
-                else:
-                    break
+        while queue and room > 0:
+            shard, record = queue[0]
+            batch = unpack(record.value, UserEvents, Erasures)
+            if isinstance(batch, UserEvents):
+                queue.popleft()
+                held.append(shard)
+                offsets.append(record.offset)
+                batches.append(batch)
+                room -= len(batch)
+            elif isinstance(batch, Erasures) and not batches:
+                queue.popleft()
+                shards = HeldShards(self.context, [shard])
+                return shards, _erase(shards, writes, batch, record.offset)
+            else:
+                break
         sizes = np.array([len(batch) for batch in batches])
         position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * ranks(sizes)
-        events = UserEvents.concatenate(batches)
+        shards, events = HeldShards(self.context, held), UserEvents.concatenate(batches)
         batches.clear()
-        return self._absorb(shards, writes, events, position)
+        return shards, self._absorb(shards, writes, events, position)
 
     def _absorb(self, shards: Shards, writes: Writes, events: UserEvents, position: Ints) -> Changes:
         """Some users at a time, as their unpacked facts take far more memory than the packed result."""
