@@ -5,6 +5,7 @@ import pytest
 
 from herdless.streamer.errors import InputError
 from herdless.streamer.events.batches import WITHDRAWN
+from herdless.streamer.events.decoding import SLICE_RECORDS
 from herdless.streamer.events.encoding import encode
 from herdless.streamer.settings.scale import Scale
 from tests.support.events import RECORD_TIME, columns, decode
@@ -58,6 +59,16 @@ def test_a_bad_record_is_refused_with_its_reason_and_its_neighbours_count(bad, r
     assert reason in decoded.refused[1]
     assert decoded.events.level.tolist() == [0, 4]
     assert decoded.rows.tolist() == [0, 2]
+
+
+def test_records_keep_their_numbers_across_slices():
+    events = [GOOD | {"item_id": f"i{row}"} for row in range(2 * SLICE_RECORDS + 2)]
+    events[SLICE_RECORDS - 1], events[SLICE_RECORDS], events[-2] = b"{", b"{", GOOD | {"rating": 9}
+    decoded = decode("ratings", events)
+    assert sorted(decoded.refused) == [SLICE_RECORDS - 1, SLICE_RECORDS, len(events) - 2]
+    assert decoded.off_scale == {len(events) - 2: 9}
+    assert decoded.events.item.tolist() == [f"i{row}" for row in decoded.rows]
+    assert len(decoded.rows) == len(events) - 3
 
 
 def test_nesting_up_to_the_limit_and_brackets_in_text_are_accepted():

@@ -1,15 +1,21 @@
+import asyncio
 import random
+from contextlib import AsyncExitStack
 from itertools import pairwise
 
+from aiokafka import AIOKafkaConsumer
 from redis import Redis
 
 from herdless.streamer.service.progress import Waiter
+from herdless.streamer.settings.service import INPUTS
 from tests.chaos.load import Load
 from tests.chaos.refitter import JOURNAL
 from tests.chaos.rig import Rig
 from tests.chaos.traffic import Traffic
 from tests.chaos.verdict import faults_in
 from tests.support.redis_cluster import redis_cluster
+from tests.support.servers import wait_until
+from tests.support.site import is_ready
 
 SHARDS = 3
 SIZES = (3, 1, 4, 3)
@@ -42,3 +48,26 @@ def test_workers_come_and_go_on_a_redis_cluster(tmp_path, kafka):
     fits = sorted(tuple(map(float, line.split())) for line in (rig.traps / JOURNAL).read_text().splitlines())
     assert len(fits) > 1
     assert all(ended <= began for (_, ended), (began, _) in pairwise(fits)), "two refits ran at once"
+
+
+def test_a_worker_left_without_any_partition_stays_ready(site):
+    worker, tables, connection = site.start_worker("--shards", 1), site.tables(), site.connection
+    topics = [*map(connection.topic, INPUTS), *map(tables.deployment.topic, ("users", "items"))]
+
+    def watch():
+        wait_until(lambda: [(p.trouble, p.shards) for p in tables.control.pulses()] == [(None, 0)], "an idle worker")
+        pulses = {}
+        wait_until(lambda: pulses.update({p.time: p for p in tables.control.pulses()}) or len(pulses) > 5, "pulses")
+        return list(pulses.values())
+
+    async def among_peers():
+        # Bare consumers cost less than workers. Partitions are dealt out in order of name, so these get them all.
+        options = {"bootstrap_servers": connection.kafka, "group_id": connection.prefix, "client_id": "a-peer"}
+        async with AsyncExitStack() as stack:
+            peers = [AIOKafkaConsumer(*topics, heartbeat_interval_ms=100, **options) for _ in topics]
+            await asyncio.gather(*map(stack.enter_async_context, peers))
+            await asyncio.to_thread(wait_until, lambda: all(len(peer.assignment()) == 1 for peer in peers), "the deal")
+            return await asyncio.to_thread(watch)
+
+    assert {(pulse.trouble, pulse.shards) for pulse in asyncio.run(among_peers())} == {(None, 0)}
+    assert is_ready(worker)
