@@ -17,7 +17,7 @@ UNSTATED = -1
 
 @dataclass(frozen=True)
 class Columns:
-    """Columns of equal length, each an array or `Texts`."""
+    """Columns of equal length, each an array or `Texts`. Every attribute counts as one, so cache no property here."""
 
     def columns(self) -> list[Any]:
         return list(vars(self).values())
