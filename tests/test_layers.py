@@ -12,7 +12,7 @@ LAYERS = [
     {"engine"},
     {"events"},
     {"settings"},
-    {"models", "errors", "terminal", "threads"},
+    {"models", "errors", "terminal", "threads", "memory"},
 ]
 """A package may import only from itself and from those on later lines."""
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}

@@ -12,8 +12,8 @@ from benchmarks.harness.processes import HERDLESS, Running, cpu_seconds, peak_me
 from benchmarks.harness.workload import Counts, Events, count, standing
 from herdless.streamer.cli.options import environment
 from herdless.streamer.errors import HerdlessError
-from herdless.streamer.service.progress import Waiter
 from herdless.streamer.service.topics import Topics
+from herdless.streamer.service.waiting import Waiter
 from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.stack.cache import console
 from herdless.streamer.stack.ports import free_port

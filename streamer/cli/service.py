@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import click
 
 from herdless.streamer.events.batches import Events, kind_of
-from herdless.streamer.service.progress import Waiter
 from herdless.streamer.service.sending import send_events
+from herdless.streamer.service.waiting import Waiter
 from herdless.streamer.settings.scale import Scale
 from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.tables.reader import TableReader

@@ -1,11 +1,9 @@
 """One worker: three Faust agents in this process, and a child process each for refits and for HTTP."""
 
 import asyncio
-import ctypes
 import gc
 import logging
 import os
-import platform
 import signal
 import socket
 import sys
@@ -17,6 +15,7 @@ from typing import Any, NoReturn
 from aiokafka import TopicPartition
 
 from herdless.streamer.errors import HerdlessError, UnreachableError
+from herdless.streamer.memory import suit_batches
 from herdless.streamer.service.app import build_app
 from herdless.streamer.service.children import Subprocess
 from herdless.streamer.service.context import Context
@@ -37,7 +36,6 @@ from herdless.streamer.tables.deployment import Deployment
 STOP_SECONDS = 8.0
 PULSE_INTERVAL = 0.5
 WATCH_INTERVAL = 2.0
-M_ARENA_MAX = -8
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +92,7 @@ class Worker:
         self._context = context = await self._connect()
         self.stages = [Ingest(context), UserAgent(context), ItemAgent(context)]
         self._app = build_app(self)
-        # A round makes some hundred thousand objects and no cycles, so frequent collections would only cost time.
         gc.freeze()
-        gc.set_threshold(200_000, 20, 20)
         deployment = context.tables.deployment
         log.info("Working on %s, scale %s, %d shards", deployment.prefix, deployment.scale, deployment.shards)
         await asyncio.gather(self._app.start(), self._refitter.keep_running(), self._watch(context))
@@ -177,9 +173,7 @@ def run_worker(settings: Settings) -> NoReturn:
             signal.signal(number, on_signal)
         _exit(await worker.run())
 
-    if platform.libc_ver()[0] == "glibc":
-        # One heap for all threads. With one each, what the consumer's thread frees is of no use to the agents.
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+    suit_batches()
     asyncio.run(main())
 
 

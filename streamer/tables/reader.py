@@ -16,7 +16,6 @@ from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recent import Recent
-from herdless.streamer.engine.recommending.statistics import UserStatistics
 from herdless.streamer.engine.scoring import Score, score_items, score_records
 from herdless.streamer.engine.users import Users
 from herdless.streamer.settings.service import ConnectionSettings
@@ -93,10 +92,6 @@ class TableReader:
 
     def users(self, keys: Keys) -> Users:
         return users.read_users(self._users, keys)
-
-    def statistics(self, keys: Keys) -> UserStatistics:
-        """As stored with each user's last list. Users who have none are left out."""
-        return users.unpack_statistics(list(filter(None, self._users.read(keys, "statistics")[0])))
 
     def logs(self, keys: Keys, first: int | None = None) -> Logs:
         """These items' logs, or only the `first` ratings of each."""

@@ -84,7 +84,7 @@ class Shards:
         """Run commands in one round trip."""
         # The tokens come last: if they are still ours, nobody else has written anything that we have just read.
         claimed = [shard for shard in self if shard.token]
-        replies = wire.ask(self.client, [*commands, *((b"HGET", shard.key("state"), b"token") for shard in claimed)])
+        replies = wire.ask(self.client, list(commands), [(b"HGET", shard.key("state"), b"token") for shard in claimed])
         for shard in reversed(claimed):
             if replies.pop() != shard.token:
                 raise FencedError(shard)

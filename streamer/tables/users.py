@@ -78,12 +78,6 @@ def put_statistics(writes: Writes, keys: Keys, statistics: UserStatistics, publi
     writes.put("statistics", keys, list(map(bytes.__add__, *parts)))
 
 
-def unpack_statistics(blobs: Sequence[bytes]) -> UserStatistics:
-    headers = np.frombuffer(b"".join([blob[: HEADER.itemsize] for blob in blobs]), HEADER)
-    options, starts = unpack_ragged([blob[HEADER.itemsize :] for blob in blobs], OPTION)
-    return UserStatistics(starts, *(options[name] for name in OPTION.names or ()), headers["distortion"])  # type: ignore[call-arg]
-
-
 def put_recent(writes: Writes, shard: Shard, recent: Recent) -> None:
     writes.put_in_state(shard.index, "recent", pack(recent))
 

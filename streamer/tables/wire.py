@@ -14,16 +14,19 @@ Command = Sequence[bytes]
 _announce = lru_cache(4096)(b"\r\n$%d\r\n".__mod__)
 
 
-def ask(client: Client, commands: Sequence[Command]) -> list[Any]:
-    """The reply to each command."""
+def ask(client: Client, commands: Sequence[Command], checks: Sequence[Command]) -> list[Any]:
+    """The reply to each command, and then to each of the `checks`, which run only after all the commands."""
     if not is_cluster(client):
         with _connection(client) as connection:
-            return _exchange(connection, commands)
-    # Only the library's pipeline follows slots that move.
-    pipeline = client.pipeline(transaction=False)
-    for name, *arguments in commands:
-        pipeline.execute_command(name.decode(), *arguments)
-    return list(pipeline.execute())
+            return _exchange(connection, [*commands, *checks])
+    # Only the library's pipeline follows slots that move. It repeats a redirected command after all the others.
+    replies = []
+    for group in filter(None, (commands, checks)):
+        pipeline = client.pipeline(transaction=False)
+        for name, *arguments in group:
+            pipeline.execute_command(name.decode(), *arguments)
+        replies += pipeline.execute()
+    return replies
 
 
 def write_if(client: Client, field: bytes, expected: Mapping[bytes, bytes | None], commands: Iterable[Command]) -> bool:

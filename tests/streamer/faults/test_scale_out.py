@@ -6,7 +6,7 @@ from itertools import pairwise
 from aiokafka import AIOKafkaConsumer
 from redis import Redis
 
-from herdless.streamer.service.progress import Waiter
+from herdless.streamer.service.waiting import Waiter
 from herdless.streamer.settings.service import INPUTS
 from tests.chaos.load import Load
 from tests.chaos.refitter import JOURNAL

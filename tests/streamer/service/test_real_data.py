@@ -12,6 +12,7 @@ import pytest
 
 from herdless.streamer.events.texts import keys_of
 from tests.support.reference import Reference
+from tests.support.stored import stored_statistics
 
 DATA = Path(__file__).parents[4] / "shared" / "data"
 
@@ -61,17 +62,16 @@ def test_every_film_rater_gets_a_list_and_the_right_statistics(site):
                 sums[0] += 1 / len(genres)
                 sums[1] += math.log((rating + 1) / 12) / len(genres)
 
-    stored, genre_of = site.tables().statistics(keys_of(list(own))), dict(zip(keys_of(list(crowd)), crowd, strict=True))
-    assert len(stored.distortion) == len(own)
+    stored, genre_of = stored_statistics(site.tables()), dict(zip(keys_of(list(crowd)).tolist(), crowd, strict=True))
+    assert len(stored) == len(own)
     found, expected = [], []
-    for row, genres in enumerate(own.values()):
-        entries = range(stored.starts[row], stored.starts[row + 1])
-        assert sorted(genre_of[stored.option[entry]] for entry in entries) == sorted(genres)
-        for entry in entries:
-            weight, logs = genres[genre_of[stored.option[entry]]]
-            found += stored.choices[entry], stored.log_reward_mean[entry]
+    for key, genres in zip(keys_of(list(own)).tolist(), own.values(), strict=True):
+        assert sorted(genre_of[option] for option in stored[key].options) == sorted(genres)
+        for option, entry in stored[key].options.items():
+            weight, logs = genres[genre_of[option]]
+            found += entry.choices, entry.log_reward_mean
             expected += weight, logs / weight
         usual = sum(weight * crowd[genre][1] / crowd[genre][0] for genre, (weight, _) in genres.items())
-        found.append(stored.distortion[row])
+        found.append(stored[key].distortion)
         expected.append((0.1 - sum(logs for _, logs in genres.values())) / (0.1 - usual))
     np.testing.assert_allclose(found, expected, rtol=1e-5)

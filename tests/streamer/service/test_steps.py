@@ -23,6 +23,7 @@ from herdless.streamer.tables.control import REBUILDING
 from herdless.streamer.tables.fits import Fit
 from herdless.streamer.tables.shard import Shards
 from tests.support.events import columns
+from tests.support.stored import stored_statistics
 
 USERS = [f"u{number}" for number in range(40)]
 
@@ -125,7 +126,7 @@ def test_a_sweep_takes_no_shards_turn_from_users_with_news(context, monkeypatch)
     with rounds(UserAgent(context)) as play:
         for _ in range(4):
             play(rated_by(USERS))
-    assert len(context.tables.statistics(keys_of(USERS)).distortion) == len(USERS)
+    assert stored_statistics(context.tables).keys() == set(keys_of(USERS).tolist())
 
 
 def test_an_erasure_costs_a_commit_of_its_own_shard_alone(context, monkeypatch):

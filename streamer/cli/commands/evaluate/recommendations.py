@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from herdless.streamer.cli.memory import keep_freed_memory
 from herdless.streamer.cli.options import with_settings
 from herdless.streamer.cli.parameters import INPUT, choices_option, figures_option, require_events
+from herdless.streamer.memory import keep_freed_memory
 from herdless.streamer.settings.files import FileSettings
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
