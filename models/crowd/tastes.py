@@ -16,6 +16,7 @@ import numpy as np
 
 from herdless.models.arrays import Floats
 from herdless.models.crowd.tallies import Tallies
+from herdless.models.matrices import invert
 
 DENSE_OPTIONS = 64
 """Up to here a dense table is faster than a sparse one, and spares the import of SciPy."""
@@ -61,17 +62,6 @@ def matrix(users: Tallies, values: Floats) -> Any:
     return csr_array((values, users.option, users.starts), shape=(len(users), users.options))
 
 
-def inverses(matrices: Floats) -> Floats:
-    """Invert positive definite (n, n, users) matrices in place, by sweeps: many times faster than one by one."""
-    for k in range(len(matrices)):
-        pivot = 1 / matrices[k, k]
-        row, column = matrices[k] * pivot, matrices[:, k].copy()
-        matrices -= column[:, None] * row
-        matrices[k], matrices[:, k] = row, -column * pivot
-        matrices[k, k] = pivot
-    return matrices
-
-
 def precision_per_rating(tastes: Tastes, users: Tallies) -> Floats:
     """For each entry, 1/(σ² + nψ). Times n, it is the precision of the user's mean as a reading of m_gk + W_k · z."""
     return 1 / (tastes.noise + users.ratings * tastes.quirk[users.option])
@@ -83,7 +73,7 @@ def place(tastes: Tastes, users: Tallies) -> Placement:
     weight, reading = matrix(users, unit * users.ratings).T, matrix(users, unit * users.taste).T
     rank, groups = loadings.shape[1], means.shape[1]
     precision = np.ascontiguousarray(products(loadings, loadings).T @ weight).reshape(rank, rank, len(users))
-    covariance = inverses(precision + np.eye(rank)[:, :, None])
+    covariance = invert(precision + np.eye(rank)[:, :, None])
     pull = np.ascontiguousarray(products(-loadings, means).T @ weight).reshape(rank, groups, len(users))
     pull += (loadings.T @ reading)[:, None]
     traits = np.einsum("iju,jgu->igu", covariance, pull)

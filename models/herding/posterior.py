@@ -7,29 +7,9 @@ import numpy as np
 from herdless.models.arrays import Floats
 from herdless.models.herding.beliefs import Beliefs, softmax, times
 from herdless.models.herding.influence import Blocks
+from herdless.models.matrices import invert
 
 MAX_STEP = 2.0
-BATCH_CELLS = 100_000
-"""Items in a batch times levels squared: this keeps a batch's matrices in the processor's cache."""
-
-
-def invert(matrices: Floats) -> Floats:
-    """Invert positive definite matrices, (size, size, items), in place.
-
-    Gauss-Jordan across the batch is several times faster than a LAPACK call per matrix.
-    """
-    batch = BATCH_CELLS // len(matrices) ** 2
-    for first in range(0, matrices.shape[-1], batch):
-        part = np.ascontiguousarray(matrices[..., first : first + batch])
-        for pivot in range(len(part)):
-            column = part[:, pivot].copy()
-            part[:, pivot] = 0
-            part[pivot, pivot] = 1
-            row = part[pivot] / column[pivot]
-            part -= column[:, None] * row
-            part[pivot] = row
-        matrices[..., first : first + batch] = part
-    return matrices
 
 
 class Likelihood:

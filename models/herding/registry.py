@@ -15,7 +15,7 @@ from herdless.models.herding.estimators.paper import AsPublished
 from herdless.models.herding.groups import MAX_HISTORY, Groups, sample_rows
 from herdless.models.herding.histories import Histories, Summaries
 from herdless.models.herding.model import CategoryModel
-from herdless.models.herding.posterior import BATCH_CELLS
+from herdless.models.matrices import BATCH_CELLS
 
 __all__ = ["MAX_HISTORY", "MODELS", "Estimator", "Scores", "batches", "default_model", "fit", "sample_rows", "score"]
 

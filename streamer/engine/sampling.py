@@ -7,8 +7,10 @@ from herdless.models.herding.registry import sample_rows
 from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.descriptions import leading
 from herdless.streamer.engine.directory import Directory
-from herdless.streamer.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS
+from herdless.streamer.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
 from herdless.streamer.events.texts import Texts
+from herdless.streamer.settings.recommending import RecommendingSettings
+from herdless.streamer.settings.scale import Scale
 
 OTHER_ITEMS = 25_000
 """How many of the newest items, and as many again by key, may be recommended though no sampled user has them."""
@@ -34,3 +36,10 @@ def items_to_offer(directory: Directory, used: Keys) -> Ints:
     newest = available[np.argsort(-directory.first_seen[available], kind="stable")[:OTHER_ITEMS]]
     found = directory.find(used)
     return np.unique(np.concatenate([found[found >= 0], newest, available[:OTHER_ITEMS]]))
+
+
+def fit_on_sample(crowd: Activity, directory: Directory, scale: Scale, settings: RecommendingSettings) -> CrowdModel:
+    """The crowd model of a site that is all in memory."""
+    sample = users_to_fit(crowd)
+    offered = directory.take(items_to_offer(directory, np.unique(sample.item)))
+    return fit_crowd(sample, offered, len(crowd), scale, settings)

@@ -21,9 +21,8 @@ from herdless.streamer.engine.forecasting import ItemForecast, Method, Question,
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recent import Recent
-from herdless.streamer.engine.recommending.model import fit_crowd
 from herdless.streamer.engine.recommending.recommender import Recommender
-from herdless.streamer.engine.sampling import items_to_fit, items_to_offer, users_to_fit
+from herdless.streamer.engine.sampling import fit_on_sample, items_to_fit
 from herdless.streamer.engine.scoring import Score, Scored, score_items, score_records
 from herdless.streamer.engine.standing import standing_logs
 from herdless.streamer.engine.users import Users
@@ -80,9 +79,8 @@ class Site:
         return find_alerts(self.directory, self.logs, self.summaries, self.model_set, self.scoring.scale, now())[0]
 
     def recommender(self, settings: RecommendingSettings) -> Recommender:
-        scale, sample = self.scoring.scale, users_to_fit(self.activity)
-        offered = self.directory.take(items_to_offer(self.directory, np.unique(sample.item)))
-        model = fit_crowd(sample, offered, len(self.activity), scale, settings)
+        scale = self.scoring.scale
+        model = fit_on_sample(self.activity, self.directory, scale, settings)
         return Recommender(model, self._users[1].item, lambda _: self.directory, scale, settings)
 
     def recommendations(self, settings: RecommendingSettings) -> Iterator["Recommendations"]:

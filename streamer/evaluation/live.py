@@ -8,6 +8,7 @@ import numpy as np
 
 from herdless.models.arrays import Bools, Floats, Ints, owners
 from herdless.models.crowd.tallies import sums
+from herdless.models.herding.beliefs import Z_90
 from herdless.streamer.engine.activity import CHOSEN, Activity
 from herdless.streamer.engine.ordering import mix
 from herdless.streamer.engine.recommending.arms import arms_of
@@ -16,7 +17,6 @@ from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
 
 MEASURES = ("uptake, % of choices", "choices from lists per user", "rating of items from lists", "rating of all items")
-Z_90 = 1.645
 
 
 class ArmResult(msgspec.Struct):

@@ -12,9 +12,9 @@ from herdless.streamer.engine.activity import CHOSEN, Activity
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.engine.ordering import mix
 from herdless.streamer.engine.recent import RECENT_EVENTS
-from herdless.streamer.engine.recommending.model import CrowdModel, fit_crowd
+from herdless.streamer.engine.recommending.model import CrowdModel
 from herdless.streamer.engine.recommending.recommender import Recommender
-from herdless.streamer.engine.sampling import items_to_offer, users_to_fit
+from herdless.streamer.engine.sampling import fit_on_sample
 from herdless.streamer.engine.site import Site
 from herdless.streamer.events.batches import Ratings
 from herdless.streamer.events.texts import Texts
@@ -106,9 +106,7 @@ class Period:
     """Each refresh that is followed by tested events, with those events."""
 
     def fitted(self, timeline: Timeline, settings: RecommendingSettings) -> CrowdModel:
-        sample, directory = users_to_fit(self.crowd), self.start.directory
-        offered = directory.take(items_to_offer(directory, np.unique(sample.item)))
-        return fit_crowd(sample, offered, len(self.crowd), timeline.scale, settings)
+        return fit_on_sample(self.crowd, self.start.directory, timeline.scale, settings)
 
 
 def served(timeline: Timeline, model: CrowdModel, moment: Moment, settings: RecommendingSettings) -> Recommender:

@@ -12,7 +12,7 @@ from herdless.models.arrays import Ints
 from herdless.streamer.events import limits
 from herdless.streamer.events.batches import UNSTATED, WITHDRAWN, Catalog, Choices, Erasures, Events, Ratings
 from herdless.streamer.events.limits import RefusedError
-from herdless.streamer.events.schemas import SCHEMAS, schema
+from herdless.streamer.events.schemas import SCHEMAS, UNREADABLE, schema
 from herdless.streamer.events.texts import Texts
 from herdless.streamer.events.times import parse_iso
 from herdless.streamer.settings.fields import Pairs
@@ -23,7 +23,6 @@ SLICE_RECORDS = 3000
 
 _NUMBER = re.compile(r"\s*[-+]?[0-9]{1,20}(\.[0-9]+)?\s*")
 _NOT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^"\[\]{}]++', re.DOTALL)
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _parse(parser: "msgspec.json.Decoder[Any]", values: list[Any]) -> tuple[list
     try:
         if max(map(len, values), default=0) <= limits.MAX_RECORD_BYTES and not _may_be_too_deep(values):
             return list(map(parser.decode, values)), np.arange(len(values)), {}
-    except (TypeError, *_UNREADABLE):
+    except (TypeError, *UNREADABLE):
         pass
     refused: dict[int, str] = {}
     parsed, rows, decode = [], [], parser.decode
@@ -94,7 +93,7 @@ def _parse(parser: "msgspec.json.Decoder[Any]", values: list[Any]) -> tuple[list
             try:
                 parsed.append(decode(value))
                 rows.append(row)
-            except _UNREADABLE as error:
+            except UNREADABLE as error:
                 refused[row] = _TOO_DEEP if isinstance(error, RecursionError) else f"unreadable event: {error}"
     if _may_be_too_deep([values[row] for row in rows]):
         refused |= {row: _TOO_DEEP for row in rows if _too_deep(values[row])}

@@ -9,6 +9,9 @@ from herdless.streamer.errors import InputError
 from herdless.streamer.events.limits import MAX_ID_LENGTH, MAX_TITLE_LENGTH
 from herdless.streamer.settings.fields import Pairs
 
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+"""What reading JSON that is not an event can raise."""
+
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
 OptionalId = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
 Category = Annotated[

@@ -11,13 +11,12 @@ import msgspec
 import polars as pl
 
 from herdless.streamer.errors import InputError
-from herdless.streamer.events.schemas import SCHEMAS
+from herdless.streamer.events.schemas import SCHEMAS, UNREADABLE
 from herdless.streamer.files.columns import Layout
 from herdless.streamer.files.formats.frames import column_of
 from herdless.streamer.files.formats.table import BATCH_ROWS, BLOCK, Table, unused
 
 Records = Sequence[bytes | msgspec.Raw]
-UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 SAMPLE = 1000
 """Records whose keys say what the file calls each field."""
 SELDOM = ("deleted", "available", "event_id", "recommendation_id")

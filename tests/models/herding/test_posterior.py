@@ -6,15 +6,9 @@ from scipy.special import log_softmax, softmax
 from herdless.models.herding import beliefs
 from herdless.models.herding.histories import summarise
 from herdless.models.herding.influence import Blocks, Influence
-from herdless.models.herding.posterior import Likelihood, find_posterior, invert
+from herdless.models.herding.posterior import Likelihood, find_posterior
 from herdless.models.herding.prior import default_prior, fit_priors
 from tests.models.herding.worlds import catalogue, histories_of, rows_of, scored, shift_of, shown_before, zeros
-
-
-def test_inversion_agrees_with_lapack():
-    roots = np.random.default_rng(0).normal(size=(900, 11, 11))
-    matrices = roots @ roots.mT + np.eye(11)
-    np.testing.assert_allclose(invert(matrices.T.copy()).T, np.linalg.inv(matrices), atol=1e-10)
 
 
 @pytest.mark.parametrize("herding", ["constant", "saturating", "growing"])
