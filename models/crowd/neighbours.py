@@ -38,8 +38,10 @@ class Neighbours:
         """Pair codes of user and neighbour, with weights, from each user's items; `age` 0 is their latest."""
         index, starts = take_rows(self.starts, item)
         lengths = np.diff(starts)
-        weight = np.repeat(recency(age), lengths) * self.weight[index]
-        return summed(pair_codes(np.repeat(user, lengths), self.item[index]), weight)
+        weight, codes = recency(age).repeat(lengths), pair_codes(user, 0).repeat(lengths)
+        weight *= self.weight.take(index)
+        codes |= self.item.take(index)
+        return summed(codes, weight)
 
 
 def recency(age: Ints) -> Floats:
@@ -64,7 +66,7 @@ def fit_neighbours(starts: Ints, item: Ints, time: Ints, items: int) -> Neighbou
     padded = np.full(len(item) + reach * len(starts), -1, np.int32)
     padded[place] = item
 
-    firsts, found = starts_of(occurrences), []
+    firsts, found = starts_of(occurrences), [(padded[:0], padded[:0], nearness[:0])]
     edges = np.unique(np.searchsorted(firsts, np.arange(0, len(sources), PAIRS_AT_ONCE // len(offsets))))
     for low, high in zip(edges, np.append(edges, items)[1:], strict=True):
         some = sources[firsts[low] : firsts[high]]
@@ -75,8 +77,10 @@ def fit_neighbours(starts: Ints, item: Ints, time: Ints, items: int) -> Neighbou
         source, neighbour = pairs_of(codes)
         top = best(source, weight, high - low, NEIGHBOURS)
         source = source[top] + low
-        found.append((source, neighbour[top], weight[top] / (occurrences[source] + PSEUDO_OCCURRENCES)))
-    source, neighbour, weight = map(np.concatenate, zip(*found, (item[:0], item[:0], np.zeros(0)), strict=True))
+        chance = weight[top] / (occurrences[source] + PSEUDO_OCCURRENCES)
+        found.append((source.astype(np.int32), neighbour[top].astype(np.int32), chance.astype(np.float32)))
+    source, neighbour, weight = map(np.concatenate, zip(*found, strict=True))
+    del found, order, sources, place, padded
     kept = np.sort(np.argsort(-weight, kind="stable")[:MAX_LINKS]) if len(weight) > MAX_LINKS else slice(None)
     lengths = np.bincount(source[kept], minlength=items)
-    return Neighbours(starts_of(lengths), neighbour[kept].astype(np.int32), weight[kept].astype(np.float32))
+    return Neighbours(starts_of(lengths), neighbour[kept], weight[kept])

@@ -9,7 +9,7 @@ WEIGHT_BITS = 24
 ROW_BITS = 24
 
 
-def pair_codes(group: Ints, item: Ints) -> Ints:
+def pair_codes(group: Ints, item: Ints | int) -> Ints:
     """One integer for each pair, in order of group and then of item."""
     return group.astype(np.int64, copy=False) << ITEM_BITS | item
 
@@ -29,12 +29,12 @@ def summed(codes: Ints, weights: Floats) -> tuple[Ints, Floats]:
     packed.sort()
     codes = packed >> WEIGHT_BITS
     last = np.ones(len(codes), bool)
-    last[:-1] = codes[1:] != codes[:-1]
+    np.not_equal(codes[1:], codes[:-1], out=last[:-1])
     ends = np.flatnonzero(last)
     packed &= unit
-    totals = packed.cumsum()[ends]
+    totals = packed.cumsum(out=packed).take(ends)
     totals[1:] -= totals[:-1]
-    return codes[ends], totals.astype(np.float32) / unit
+    return codes.take(ends), totals.astype(np.float32) / unit
 
 
 def best(group: Ints, score: Floats, groups: int, count: int) -> Ints:

@@ -24,6 +24,11 @@ class Histories:
     starts: Ints
     n_levels: int
 
+    @classmethod
+    def concatenate(cls, parts: list["Histories"]) -> "Histories":
+        levels, lengths = map(np.concatenate, zip(*((part.levels, part.lengths) for part in parts), strict=True))
+        return cls(levels, starts_of(lengths), parts[0].n_levels)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -30,11 +30,6 @@ class Logs:
             order = order[~(cancels | np.roll(cancels, -1))]
         return cls(starts_of(np.bincount(item[order], minlength=items)), user[order], stamp[order])
 
-    @classmethod
-    def concatenate(cls, parts: list["Logs"]) -> "Logs":
-        counts, user, stamp = map(np.concatenate, zip(*((p.counts, p.user, p.stamp) for p in parts), strict=True))
-        return cls(starts_of(counts), user, stamp)
-
     def take(self, rows: Ints, first: int | None = None) -> "Logs":
         """These items' logs, or only the `first` ratings of each."""
         index, starts = take_rows(self.starts, rows, first)

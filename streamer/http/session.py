@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from herdless.streamer.engine.directory import Lookup
 from herdless.streamer.engine.recommending.recommender import Recommender
 from herdless.streamer.engine.users import Users
 from herdless.streamer.errors import HerdlessError
@@ -17,6 +18,8 @@ FRESH = 0.25
 """Seconds by which an answer's models may trail the tables."""
 ATTENTION = 60.0
 """Seconds after a request for which the caches are kept ready for the next."""
+READ_AHEAD, PAGE = 25_000, 1000
+"""Items kept in the cache before any request needs them, and how many are read at a time."""
 
 _NOBODY = Users.new(np.zeros(1, np.uint64)).activity()
 
@@ -32,6 +35,8 @@ class Session:
         """Those known to exist. It is replaced whole, so any thread may use it."""
         self._recommender: Recommender | None = None
         self._refreshed_at = self._asked_at = self._recommended_at = -math.inf
+        self._read: tuple[Lookup | None, int] = None, 0
+        """The cache that has been read ahead into, and how far."""
         self._refresh()
 
     def attend(self) -> None:
@@ -57,6 +62,16 @@ class Session:
         elif (latest := self.view.recommender()) is not self._recommender:
             latest.recommend(_NOBODY)
             self._recommender = latest
+        if self._recommender:
+            self._read_ahead(self._recommender)
+
+    def _read_ahead(self, recommender: Recommender) -> None:
+        """The next most popular items, so that few requests have to wait for Redis to give theirs."""
+        cache, first = self._read
+        first = first if cache is recommender.lookup else 0
+        if len(page := recommender.model.ranking[:READ_AHEAD][first : first + PAGE]):
+            recommender.lookup(np.sort(recommender.model.items[page]))
+        self._read = recommender.lookup, first + len(page)
 
     def _refresh(self) -> None:
         if self.tables.replaced():

@@ -8,11 +8,10 @@ import numpy as np
 
 from herdless.models.arrays import Ints
 from herdless.models.herding import registry
-from herdless.models.herding.histories import summarise
+from herdless.models.herding.histories import Histories, summarise
 from herdless.streamer.engine.activity import Activity
 from herdless.streamer.engine.descriptions import leading
 from herdless.streamer.engine.directory import Directory
-from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
 from herdless.streamer.engine.recommending.recommender import Recommender
@@ -37,9 +36,8 @@ def _fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, v
     fitted = _sample_items(tables, lambda directory: items_to_fit(directory.count, directory.category))
     category = leading(fitted.category)
     pages = np.split(fitted.keys, np.flatnonzero(np.diff(np.cumsum(fitted.count) // READ_RATINGS)) + 1)
-    histories = Logs.concatenate([tables.logs(keys, registry.MAX_HISTORY) for keys in pages]).histories(
-        tables.scale.levels
-    )
+    levels = tables.scale.levels
+    histories = Histories.concatenate([tables.logs(keys, registry.MAX_HISTORY).histories(levels) for keys in pages])
     # JSON has no NaN, so reading the models back refuses any that holds one.
     models = msgspec.json.decode(
         msgspec.json.encode(held.refitted(scoring, histories, category, version)), type=ModelSet

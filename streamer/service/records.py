@@ -38,6 +38,11 @@ class _AnyText(bytes):
 
 class _BareRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     next_fetch_offset: int
+    _records_iterator: Iterator[Any]
+
+    def __iter__(self) -> Iterator[Any]:
+        """Spares a call of `__next__` for each record."""
+        return self._records_iterator
 
     def _consumer_record(self, _: TopicPartition, record: Any) -> Any:
         """As parsed: offset, timestamp, key and value. A ConsumerRecord of it costs as much as decoding its JSON."""

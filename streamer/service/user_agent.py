@@ -27,7 +27,7 @@ from herdless.streamer.tables.shard import Shards
 from herdless.streamer.tables.users import put_recent, put_users, read_recent, read_users
 from herdless.streamer.tables.writes import Writes
 
-STEP_FACTS, SLICE_FACTS = 400_000, 25_000
+STEP_FACTS, SLICE_FACTS = 280_000, 25_000
 """About how many facts are written in one step, and unpacked at a time."""
 
 
@@ -107,12 +107,13 @@ class UserAgent(ShardAgent):
             return
         recent, parts, parcels = read_recent(shards), [], Parcels()
         for shard, rows in shards.split(changes.user):
-            own = changes.take(rows)
+            own = changes if len(rows) == len(changes) else changes.take(rows)
             put_recent(writes, shard, recent[shard].after(own, -(-RECENT_EVENTS // shards.count)))
             shard.state.changes += len(own)
             parts.append(Deltas.of(own, shard.index))
         deltas = Deltas.concatenate(parts)
         shuffle(parcels, self.context.tables.deployment.topic("items"), shards.count, deltas, deltas.item)
+        del deltas, parts
         await self._outlet.send(parcels)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from redis import RedisError
@@ -10,6 +11,7 @@ from redis import RedisError
 from herdless.streamer.tables.connection import Client, is_cluster
 
 Command = Sequence[bytes]
+SEND_BYTES = 1 << 18
 
 _announce = lru_cache(4096)(b"\r\n$%d\r\n".__mod__)
 
@@ -42,7 +44,7 @@ def write_if(client: Client, field: bytes, expected: Mapping[bytes, bytes | None
         if _exchange(connection, checks)[1:] != list(expected.values()):
             _exchange(connection, [[b"UNWATCH"]])
             return False
-        results = _exchange(connection, [[b"MULTI"], *commands, [b"EXEC"]])[-1]
+        results = _exchange(connection, chain([[b"MULTI"]], commands, [[b"EXEC"]]))[-1]
     for result in results or ():
         if isinstance(result, RedisError):
             raise result
@@ -69,9 +71,13 @@ def _connection(node: Client) -> Iterator[Any]:
         node.connection_pool.release(connection)
 
 
-def _exchange(connection: Any, commands: Sequence[Command]) -> list[Any]:
-    packed = bytearray()
+def _exchange(connection: Any, commands: Iterable[Command]) -> list[Any]:
+    packed, count = bytearray(), 0
     for command in commands:
+        if len(packed) > SEND_BYTES:
+            connection.send_packed_command([packed], check_health=False)
+            packed = bytearray()
         packed += pack(command)
+        count += 1
     connection.send_packed_command([packed], check_health=False)
-    return [connection.read_response() for _ in commands]
+    return [connection.read_response() for _ in range(count)]

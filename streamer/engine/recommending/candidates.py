@@ -50,8 +50,8 @@ def with_related(
     latest = past.take(np.flatnonzero((past.age < SOURCES) & (past.item < len(pool.model.items))))
     codes, related = pool.model.neighbours.related(latest.user, latest.item, latest.age)
     user, item = pairs_of(codes)
-    related *= pool.trend[item]
-    weight = related + POPULARITY * pool.popularity[item]
+    related *= pool.trend.take(item)
+    weight = related + POPULARITY * pool.popularity.take(item)
 
     in_base = find(codes, pair_codes(base.user, base.item))
     extra = np.append(related, 0)[in_base]

@@ -71,7 +71,7 @@ def test_a_claim_between_a_commits_check_and_its_writes_stops_them(claim, monkey
     stale, writes, keys, exchange = claim(), Writes(), np.arange(2, dtype=np.uint64), wire._exchange
 
     def claimed_meanwhile(connection, commands):
-        if commands[0] == [b"MULTI"]:
+        if (commands := list(commands))[0] == [b"MULTI"]:
             claim([1])
         return exchange(connection, commands)
 
