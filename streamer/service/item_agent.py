@@ -19,7 +19,7 @@ from herdless.streamer.tables.writes import Writes
 
 class ItemAgent(ShardAgent):
     name = "items"
-    gather_bytes = 16 << 20
+    gather_bytes = 12 << 20
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -83,11 +83,15 @@ class UserAgent(ShardAgent):
         position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * ranks(sizes)
         shards, events = HeldShards(self.context, held), UserEvents.concatenate(batches)
         batches.clear()
+        events = replace(events, user=events.user.compact())
         return shards, self._absorb(shards, writes, events, position)
 
     def _absorb(self, shards: Shards, writes: Writes, events: UserEvents, position: Ints) -> Changes:
-        """Some users at a time, as their unpacked facts take far more memory than the packed result."""
-        keys, names, owner = events.user.distinct()
+        """Some users at a time, as their unpacked facts take far more memory than the packed result.
+
+        `events.user` must be compact.
+        """
+        keys, names, owner = events.user.value_keys, events.user.values, events.user.codes
         parts, first, facts = [], 0, 0
         while first < len(keys):
             stop = first + max(1, int(SLICE_FACTS / self._facts_per_user))
@@ -98,7 +102,7 @@ class UserAgent(ShardAgent):
             self._facts_per_user = max(1, len(users.facts) / len(users.keys))
             first, facts = stop, facts + len(users.facts)
         self._facts_per_event = max(1, facts / len(events))
-        changes = Changes.concatenate(parts)
+        changes, parts = Changes.concatenate(parts), []
         return changes.take(np.argsort(changes.cause))
 
     async def _pass_on(self, shards: Shards, writes: Writes, changes: Changes) -> None:

@@ -19,7 +19,10 @@ _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().d
 
 
 def pack(batch: Columns) -> bytes:
-    """A column that equals the one before it is packed as nil, and so are the codes 0, 1, 2... of a column of texts."""
+    """A column that equals the one before it is packed as nil, and so are the codes 0, 1, 2... of a column of texts.
+
+    A column with one value throughout holds that value once.
+    """
     columns = batch.trimmed().columns()
     return _encode([type(batch).__name__, *map(_pack_column, columns, [None, *columns])])
 
@@ -36,7 +39,8 @@ def _pack_column(column: Any, before: Any = None) -> list[Any] | None:
         return [_pack_column(column.codes, np.arange(len(column.values), dtype=np.int32)), column.values]
     if isinstance(before, np.ndarray) and before.dtype == column.dtype and np.array_equal(before, column):
         return None
-    return [column.dtype.str, column.tobytes()]
+    repeats = len(column) if len(column) and (column == column[0]).all() else 1
+    return [column.dtype.str, column[: len(column) // repeats].tobytes(), repeats]
 
 
 def _unpack_column(before: Any, packed: list[Any] | None) -> Any:
@@ -44,7 +48,8 @@ def _unpack_column(before: Any, packed: list[Any] | None) -> Any:
         return before
     if isinstance(packed[1], list):
         return Texts(_unpack_column(np.arange(len(packed[1]), dtype=np.int32), packed[0]), packed[1])
-    return np.frombuffer(packed[1], packed[0])
+    dtype, data, repeats = packed
+    return np.frombuffer(data * repeats, dtype)
 
 
 def pack_rows(batch: Columns) -> list[bytes]:
