@@ -94,15 +94,17 @@ class Arrow:
     def __init__(self, histories: Histories, starts: Ints, basis: Floats, typical: Floats, priors: Priors) -> None:
         self.starts, self.basis, self.typical = starts, basis, typical
         backwards = histories.backwards()
-        self.blocks, backward_blocks = Blocks.of(summarise(histories)), Blocks.of(summarise(backwards))
-        self.overdispersion = overdispersion(backward_blocks, owners(starts))
+        blocks = Blocks.of(summarise(backwards))
+        self.blocks, self.overdispersion = blocks.bare(), overdispersion(blocks, owners(starts))
+        self._counts = blocks.total(blocks.counts)
         self._group = np.repeat(owners(starts), self.blocks.per_item)
         self._place = self._group * len(RANK_MIDDLES) + self.blocks.ranks
         self._cell = self.blocks.ranks * len(histories) + owners(self.blocks.starts)
         weights, centre = 1 / self.overdispersion.take(self._place), (basis @ typical.T).take(self._group, axis=1)
-        self._forward = Direction.of(histories, self.blocks, weights, basis, centre)
-        self._backward = Direction.of(backwards, backward_blocks, weights, basis, centre)
-        del backwards, backward_blocks, weights, centre
+        self._backward = Direction.of(backwards, blocks, weights, basis, centre)
+        del backwards, blocks
+        self._forward = Direction.of(histories, Blocks.of(summarise(histories)), weights, basis, centre)
+        del weights, centre
         # The weights alone make the two directions differ, which says nothing about time.
         self._at_rest = self.contrast(np.zeros((len(typical), N_PARAMETERS)), priors)[0]
 
@@ -110,7 +112,7 @@ class Arrow:
         """Of μ, on the histories as they happened, unweighted."""
         trend, f, mixing = self._on_blocks(parameters)
         shift = self.basis.T @ (trend + f * times(mixing, self._forward.shown))
-        return Likelihood(self.blocks.total(self.blocks.counts), (self.blocks, shift))
+        return Likelihood(self._counts, (self.blocks, shift))
 
     def contrast(self, parameters: Floats, priors: Priors) -> tuple[Floats, Floats]:
         """Each item's ℓ(history) - ℓ(reversed), and its gradient (parameters, items).

@@ -66,8 +66,8 @@ class Blocks:
         return replace(self, counts=self.counts * weights, sizes=self.sizes * weights)
 
     def bare(self) -> "Blocks":
-        """With only the sizes, which is all that a likelihood needs of them."""
-        return Blocks(np.empty(0), np.empty(0), self.sizes, np.empty(0), self.starts)
+        """With only sizes and positions, which are the same backwards, and all that a likelihood needs."""
+        return Blocks(np.empty(0), np.empty(0), self.sizes, self.positions, self.starts)
 
     def take(self, rows: Ints) -> tuple["Blocks", Ints]:
         """These items' blocks, and where they were."""

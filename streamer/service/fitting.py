@@ -16,6 +16,7 @@ from herdless.streamer.engine.model_set import ModelSet
 from herdless.streamer.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
 from herdless.streamer.engine.recommending.recommender import Recommender
 from herdless.streamer.engine.sampling import items_to_fit, items_to_offer, users_to_fit
+from herdless.streamer.memory import give_back
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings
 from herdless.streamer.tables.reader import TableReader
@@ -29,7 +30,11 @@ def fit_models(
     tables: TableReader, held: ModelSet, scoring: ScoringSettings, recommending: RecommendingSettings, version: int
 ) -> tuple[ModelSet, CrowdModel]:
     """One after the other, so that their samples are never in memory together."""
-    return _fit_scores(tables, held, scoring, version), _fit_crowd(tables, recommending)
+    models = _fit_scores(tables, held, scoring, version)
+    give_back()
+    crowd = _fit_crowd(tables, recommending)
+    give_back()
+    return models, crowd
 
 
 def _fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, version: int) -> ModelSet:

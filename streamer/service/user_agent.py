@@ -33,7 +33,7 @@ STEP_FACTS, SLICE_FACTS = 280_000, 25_000
 
 class UserAgent(ShardAgent):
     name = "users"
-    gather_bytes = 28 << 20
+    gather_bytes = 20 << 20
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -13,7 +13,7 @@ from herdless.models.herding.dynamics import Estimate, fit_herding, fit_trends
 from herdless.models.herding.groups import Groups, described
 from herdless.models.herding.growth import with_growth
 from herdless.models.herding.harmless import Rise, find_rise, fit_conformity
-from herdless.models.herding.histories import Histories, Summaries
+from herdless.models.herding.histories import Histories, Summaries, summarise
 from herdless.models.herding.influence import Blocks, Influence, per_item
 from herdless.models.herding.intrinsic import Unherded, believe
 from herdless.models.herding.model import KNOTS, CategoryModel, matrix, vector
@@ -86,8 +86,8 @@ def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel
     estimate = fit_herding(arrow, parameters[chosen], evidence.signs[chosen], priors)
     priors = fit_priors(arrow.likelihood(estimate.parameters), arrow.starts, parent, 7, priors)
     corrected, rise = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
-    blocks = arrow.blocks
     del arrow
+    blocks = Blocks.of(summarise(groups.histories))
     for group, model in zip(chosen, _with_effect(corrected, blocks, groups.starts, estimate, rise), strict=True):
         models[group] = model
     return models

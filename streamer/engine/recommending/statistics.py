@@ -96,16 +96,16 @@ def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
         shared = by_pair if len(cell) == len(sizes) else (1 / sizes * by_pair).repeat(sizes)
         return sums(cell, shared, len(cells))
 
+    def with_squares(by_pair: Floats) -> tuple[Floats, Floats]:
+        return total(by_pair), total(by_pair**2)
+
     rated = pairs.reward > 0
-    loss, taste = -np.log(np.where(rated, pairs.reward, 1)), (pairs.reward - effect) * rated
-    user, option = np.divmod(cells, width)
-    return Tallies(
-        len(membership.keys),
-        starts_of(np.bincount(user, minlength=pairs.users)),
-        option,
-        *map(total, (pairs.choices, rated, pairs.reward)),
-        *(total(values**power) for values in (loss, taste) for power in (1, 2)),
-    )
+    losses = with_squares(-np.log(np.where(rated, pairs.reward, 1)))
+    tastes = with_squares((pairs.reward - effect) * rated)
+    starts = starts_of(np.bincount(cells // width, minlength=pairs.users))
+    cells %= width
+    choices, ratings, reward = total(pairs.choices), total(rated), total(pairs.reward)
+    return Tallies(len(membership.keys), starts, cells, choices, ratings, reward, *losses, *tastes)
 
 
 def mood(pairs: Pairs, expected: Floats) -> Floats:
