@@ -8,7 +8,7 @@ import numpy as np
 
 from herdless.models.arrays import Ints, Keys
 from herdless.streamer.engine.users import Users
-from herdless.streamer.events.texts import keys_of
+from herdless.streamer.events.texts import keys_of, pick
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.held import Held, HeldShards, Turns
@@ -17,8 +17,10 @@ from herdless.streamer.tables.control import HURRY, REFIT_COMING
 from herdless.streamer.tables.users import Published, put_statistics, put_users, unpack_users
 from herdless.streamer.tables.writes import Writes
 
-LIVE_STEP, IDLE_STEP = 250, 1000
+LIVE_STEP, IDLE_STEP = 250, 3000
 """Users at a time. Small while events arrive, so that scores are not kept waiting."""
+SLICE_USERS = 1000
+"""Lists are made and encoded so many at a time, while their objects are still in the processor's cache."""
 STEP_FACTS = 50_000
 LIVE_SHARE, BACKLOG_SHARE = 0.3, 0.02
 BACKFILL_EVENTS = 50_000
@@ -87,15 +89,18 @@ class UserPublisher:
         activity = users.activity()
         active = np.flatnonzero(activity.lengths)
         rows, records = self._tombstones(users, np.flatnonzero(activity.lengths == 0), writes)
-        if len(active):
-            lists, derived = self.context.view.recommender().recommend(activity.take(active))
+        held_id = Published.unpack(statistics).list_id
+        for first in range(0, len(active), SLICE_USERS):
+            some = active[first : first + SLICE_USERS]
+            lists, derived = self.context.view.recommender().recommend(activity.take(some))
             ids = keys_of([record.recommendation_id for record in lists])
-            put_statistics(writes, keys[active], derived, Published(np.full(len(ids), self.context.view.basis), ids))
-            due = (ids != Published.unpack(statistics).list_id[active]) | (waiting is not None)
-            rows += active[due].tolist()
-            for record in map(lists.__getitem__, np.flatnonzero(due).tolist()):
+            put_statistics(writes, keys[some], derived, Published(np.full(len(ids), self.context.view.basis), ids))
+            due = np.flatnonzero((ids != held_id[some]) | (waiting is not None))
+            rows += some[due].tolist()
+            for record in pick(lists, due):
                 record.version = version
                 records.append((record.user_id.encode(), _encode(record), None))
+            del lists
         before = Writes()
         if waiting is None:
             # After a crash between sending and storing, the stored id would not be that of the topic's list.
