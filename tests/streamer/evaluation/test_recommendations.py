@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.stats import norm
 
 from herdless.streamer.cli.commands.evaluate import recommendations as evaluate
 from herdless.streamer.cli.commands.simulate import bandits
@@ -101,7 +102,7 @@ def test_arms_are_compared_from_the_start_of_the_split():
     uptake, per_user, from_lists, overall = (next(r for r in results if r.measure == m) for m in MEASURES)
     first = took[arms == 0]
     assert (uptake.users, uptake.value) == (len(first), pytest.approx(50 * first.mean()))
-    assert per_user.high - per_user.value == pytest.approx(1.645 * first.std(ddof=1) / len(first) ** 0.5)
+    assert per_user.high - per_user.value == pytest.approx(norm.ppf(0.95) * first.std(ddof=1) / len(first) ** 0.5)
     assert 0 < uptake.difference_low < 50 * (first.mean() - took[arms == 1].mean()) < uptake.difference_high
     assert (from_lists.value, overall.value) == (5, 3.5)
     assert [r.value for r in compare_arms([], Scale(), SETTINGS, 0)] == [None] * 4
