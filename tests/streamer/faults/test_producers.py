@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from contextlib import closing
 
 import confluent_kafka
@@ -45,8 +46,11 @@ def send_and_compact(site, admin, events):
     haste = ConfigEntry("log.cleaner.backoff.ms", "200", incremental_operation=AlterConfigOpType.SET)
     broker = ConfigResource("broker", "1", incremental_configs=[haste])
     admin.incremental_alter_configs([broker])[broker].result()
-    for part in events, events[::3], events[::3], events[:1]:
-        send(producer, topic, part, key=json.dumps)
+    # The cleaner skips the open segment, and only a record stamped over segment.ms later closes it.
+    # The producer's own stamps can be closer than that, so these are a second apart.
+    start = int(time.time()) - 60
+    for second, part in enumerate([events, events[::3], events[::3], events[:1]], start):
+        send(producer, topic, part, key=json.dumps, timestamp=1000 * second)
     wait_until(lambda: len(site.records("choices")) <= len(events) + 1, "Kafka to compact the choices")
 
 
