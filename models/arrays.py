@@ -3,6 +3,7 @@
 Row `r` of a ragged array is `flat[starts[r]:starts[r + 1]]`, so `starts` is one longer than the number of rows.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,19 @@ def take_rows(starts: Ints, rows: Ints, first: int | None = None) -> tuple[Ints,
     if first is not None:
         lengths = np.minimum(lengths, first)
     return spans(starts[rows], lengths), starts_of(lengths)
+
+
+def lengths_between(starts: Ints, first: int, stop: int) -> tuple[slice, Ints]:
+    """The rows that the flat entries from `first` up to `stop` belong to, and how many of them each has."""
+    low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(stop))
+    return slice(low, high), np.diff(starts[low : high + 1].clip(first, stop))
+
+
+def windows(starts: Ints, size: int) -> Iterator[tuple[slice, slice, Ints]]:
+    """The flat entries, `size` at a time however long a row is, each window with its `lengths_between`."""
+    for first in range(0, starts[-1], size):
+        stop = min(first + size, int(starts[-1]))
+        yield slice(first, stop), *lengths_between(starts, first, stop)
 
 
 def ranks(lengths: Ints) -> Ints:

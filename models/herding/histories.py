@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless.models.arrays import Floats, Ints, owners, ranks, spans, starts_of, sum_rows, sums_before, take_rows
+from herdless.models.arrays import Floats, Ints, ranks, spans, starts_of, sum_rows, sums_before, take_rows, windows
 
 SLICE_RATINGS = 1 << 17
 
@@ -58,11 +58,13 @@ class Histories:
 
     def histograms(self) -> Ints:
         """Counts, (items, levels)."""
-        counts = [
-            np.bincount(owners(part.starts) * self.n_levels + part.levels, minlength=len(part) * self.n_levels)
-            for _, part in self.slices()
-        ]
-        return np.concatenate(counts).reshape(-1, self.n_levels)
+        counts = np.zeros((len(self), self.n_levels), np.int64)
+        for flat, rows, lengths in windows(self.starts, SLICE_RATINGS):
+            own = counts[rows].reshape(-1)
+            own += np.bincount(
+                np.arange(0, len(own), self.n_levels).repeat(lengths) + self.levels[flat], None, len(own)
+            )
+        return counts
 
     def slices(self) -> Iterator[tuple[int, "Histories"]]:
         """Runs of whole items, each with its first row, small enough for temporaries to stay in the cache."""
@@ -115,7 +117,8 @@ def summarise(histories: Histories) -> Summaries:
     starts = starts_of(block_counts(histories.lengths))
     blocks = np.empty((starts[-1], summary_width(histories.n_levels)), np.float32)
     harmonic = np.arange(histories.lengths.max(initial=1), dtype=np.float64)
-    np.cumsum(1 / harmonic[1:], out=harmonic[1:])
+    np.reciprocal(harmonic[1:], out=harmonic[1:])
+    harmonic.cumsum(out=harmonic)
     for first, part in histories.slices():
         own = starts[first : first + len(part) + 1]
         _fill(blocks[own[0] : own[-1]], own - own[0], part, harmonic)
@@ -127,10 +130,15 @@ def _fill(blocks: Floats, starts: Ints, histories: Histories, harmonic: Floats) 
     n_levels, n_blocks, per_item = histories.n_levels, len(blocks), np.diff(starts)
     rank = ranks(per_item)
     first, stop = (1 << rank) >> 1, np.minimum(1 << rank, np.repeat(histories.lengths, per_item))
-    cell = np.repeat(np.arange(n_blocks), stop - first)
-    cell += histories.levels.astype(np.int64) * n_blocks
-    counts = np.bincount(cell, minlength=n_levels * n_blocks).reshape(n_levels, n_blocks).astype(np.float64)
-    spent = np.bincount(cell, harmonic[ranks(histories.lengths)], n_levels * n_blocks).reshape(n_levels, n_blocks)
+    edges = starts_of(stop - first)
+    counts, spent = np.zeros((2, n_levels, n_blocks))
+    # A slice takes one window, unless it ends in a very long history.
+    for flat, rows, sizes in windows(edges, 2 * SLICE_RATINGS):
+        cell = np.repeat(np.arange(len(sizes)), sizes)
+        cell += histories.levels[flat].astype(np.int64) * len(sizes)
+        position = spans(first[rows] + np.maximum(flat.start - edges[rows], 0), sizes)
+        counts[:, rows] += np.bincount(cell, None, n_levels * len(sizes)).reshape(n_levels, -1)
+        spent[:, rows] += np.bincount(cell, harmonic[position], n_levels * len(sizes)).reshape(n_levels, -1)
     earlier = sums_before(counts, starts) * (harmonic[stop - 1] - harmonic[np.maximum(first - 1, 0)])
     blocks[:, :n_levels] = counts.T
     blocks[:, n_levels:] = np.maximum(earlier + counts * harmonic[stop - 1] - spent, 0).T

@@ -43,32 +43,31 @@ def find_alerts(
     items: Directory, logs: Logs, summaries: Summaries, models: ModelSet, scale: Scale, now: int
 ) -> tuple[list[Alert], Ints]:
     """The bursts in these items' logs, and the row of each one's item."""
-    rows = np.flatnonzero(logs.counts)
-    rows = rows[is_timed(logs.latest[rows])]
-    items, logs = items.take(rows), logs.take(rows)
+    if not is_timed(logs.latest[logs.counts > 0]).any():
+        return [], np.zeros(0, np.int64)
     category, histories, times = leading(items.category), logs.histories(scale.levels), logs.times
-    bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries.take(rows))
+    bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries)
     # Ratings from a file without times only seem close together. They still show what is usual for their item.
     timed = is_timed(times[logs.starts[bursts.item] + bursts.first])
     columns = (column[timed] for column in (bursts.item, bursts.first, bursts.stop, bursts.mean_without))
     alerts = []
     for item, first, stop, without in zip(*columns, strict=True):
-        run = np.arange(first, stop) + logs.starts[item]
-        histogram = np.bincount(histories.levels[run], minlength=scale.levels)
-        start, end = iso_times(times[run[[0, -1]]])
+        run = slice(logs.starts[item] + first, logs.starts[item] + stop)
+        histogram, count = np.bincount(histories.levels[run], minlength=scale.levels), int(stop - first)
+        start, end = iso_times(times[run][[0, -1]])
         alerts.append(
             Alert(
                 item_id=items.name.values[items.name.codes[item]],
                 title=items.title.values[items.title.codes[item]] or None,
                 start=start,
                 end=end,
-                count=len(run),
+                count=count,
                 histogram=histogram.tolist(),
-                mean=round(float(histogram @ scale.values) / len(run), DECIMALS),
+                mean=round(float(histogram @ scale.values) / count, DECIMALS),
                 score_with=float(items.score[item]),
                 score_without=round(scale.low + scale.step * float(without), DECIMALS),
-                historical=bool(times[run[-1]] < now - HISTORICAL_AFTER),
+                historical=bool(times[run][-1] < now - HISTORICAL_AFTER),
                 version=now,
             )
         )
-    return alerts, rows[bursts.item[timed]]
+    return alerts, bursts.item[timed]

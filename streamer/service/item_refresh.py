@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from herdless.models.arrays import Bools, Ints, Keys
-from herdless.models.herding.bursts import MIN_RUN
+from herdless.models.herding.burst_search import MIN_RUN
 from herdless.models.herding.histories import catch_up, summarise
 from herdless.streamer.engine.alerts import Alert, find_alerts
 from herdless.streamer.engine.descriptions import Descriptions
@@ -59,10 +59,6 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
         fresh = summarise(logs.histories(scale.levels))
         for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
             summary_blobs[row] = blob
-        changed = np.flatnonzero(heads.unmerged[merged])
-        items.put_merged(
-            after, keys[merged[changed]], heads.take(merged[changed]), logs.take(changed), fresh.take(changed)
-        )
         after.unmark("stale", keys[merge])
         after.mark("stale", keys[~merge & (heads.unmerged > 0)])
 
@@ -84,6 +80,7 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
             "alerts": _alerts(keys, alert_blobs, merged, *found, before, after),
         }
         await shards.send(outputs, before)
+        items.put_merged(after, keys[merged], heads.take(merged), logs, fresh)
         for shard, rows in shards.split(keys[due]):
             shard.state.relistings += bool(relisted[due[rows]].any())
             shard.state.changes += len(rows) * news

@@ -6,25 +6,23 @@ the item's history. A merge, now and then, rewrites the log in order and summari
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Ints, Keys, owners, ranks, spans, starts_of
-from herdless.models.herding.histories import Summaries, summary_width
+from herdless.models.arrays import Ints, Keys, owners, ranks, spans, starts_of
+from herdless.models.herding.histories import Summaries, row_runs, summary_width
 from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.engine.facts import code_of, time_of
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.users import NEVER
 from herdless.streamer.events.batches import Columns
 from herdless.streamer.events.texts import pick
+from herdless.streamer.tables import entries
 from herdless.streamer.tables.packing import fields_of, pack_ragged, records, unpack_ragged
 from herdless.streamer.tables.shard import Shards
 from herdless.streamer.tables.writes import Writes
 
-ENTRY = np.dtype([("user", "<u8"), ("stamp", "<i8")])
-REMOVED = 0x80
-"""Set in the stamp of a log entry that cancels an earlier one."""
 CHUNK_ENTRIES = 4096
 
 
@@ -63,43 +61,49 @@ def append(shards: Shards, writes: Writes, deltas: Deltas, levels: int) -> Keys:
     deltas = deltas.take(np.argsort(deltas.item))
     keys, counts = np.unique(deltas.item, return_counts=True)
     starts, heads = starts_of(counts), Heads.unpack(shards.read(keys, "heads")[0], levels)
-    entries = records(ENTRY, deltas.user, deltas.stamp | np.where(deltas.removed, REMOVED, 0))
-    writes.put("log", keys, pack_ragged(entries, starts), _chunk_fields(keys, heads.chunks))
+    packed = entries.pack(deltas.user, deltas.stamp | np.where(deltas.removed, entries.REMOVED, 0), starts)
+    writes.put("log", keys, packed, _chunk_fields(keys, heads.chunks))
     np.add.at(heads.histogram, (owners(starts), code_of(deltas.stamp)), np.where(deltas.removed, -1, 1))
     latest = np.maximum(heads.latest, np.maximum.reduceat(time_of(deltas.stamp), starts[:-1]))
     Heads(heads.chunks + 1, heads.unmerged + counts, latest, heads.histogram).put(writes, keys)
     return keys
 
 
-def read_logs(shards: Shards, keys: Keys, chunks: Ints) -> Logs:
-    """These items' logs, whose heads last showed so many `chunks`.
+def read_logs(shards: Shards, keys: Keys, chunks: Ints, first: int | None = None) -> Logs:
+    """These items' logs, or only the `first` ratings of each. Their heads last showed so many `chunks`."""
+    return entries.unpack_logs(_read_chunks(shards, keys, chunks), first)
 
-    One command reads all of a log and a field beyond its end, so no reader sees half of a merge, or stops short.
-    """
-    logs, pending, wanted = [b""] * len(keys), np.arange(len(keys)), chunks + 1
+
+def _read_chunks(shards: Shards, keys: Keys, chunks: Ints) -> list[list[bytes]]:
+    """One command reads all of a log and a field beyond its end, so no reader sees half of a merge, or stops short."""
+    logs: list[list[bytes]] = [[]] * len(keys)
+    pending, wanted = np.arange(len(keys)), chunks + 1
     while len(pending):
         of_item, starts = np.repeat(keys[pending], wanted), starts_of(wanted)
         (read,) = shards.read(of_item, "log", fields=_chunk_fields(of_item, ranks(wanted)))
         for row, (first, stop) in zip(pending.tolist(), pairwise(starts.tolist()), strict=True):
-            logs[row] = b"".join(filter(None, read[first:stop]))
+            logs[row] = list(filter(None, read[first:stop]))
         grown = np.array([chunk is not None for chunk in pick(read, starts[1:] - 1)])
         pending, wanted = pending[grown], 2 * wanted[grown]
-    entries, starts = unpack_ragged(logs, ENTRY)
-    removed: Bools = entries["stamp"] & REMOVED > 0
-    return Logs.ordered(len(keys), owners(starts), entries["user"], entries["stamp"] & ~REMOVED, removed)
+    return logs
 
 
 def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: Summaries) -> None:
-    """Replace these items' logs by their ordered form, which holds no trace of what was removed."""
-    chunks = -(-logs.counts // CHUNK_ENTRIES)
+    """Replace those logs that have unmerged entries by their ordered form, which holds no trace of what was removed."""
+    rows = np.flatnonzero(heads.unmerged)
+    keys, heads, counts = keys[rows], heads.take(rows), logs.counts[rows]
+    chunks = -(-counts // CHUNK_ENTRIES)
     item, chunk = np.repeat(np.arange(len(keys)), chunks), ranks(chunks)
-    starts = np.append(logs.starts[item] + chunk * CHUNK_ENTRIES, logs.starts[-1])
-    entries = pack_ragged(records(ENTRY, logs.user, logs.stamp), starts)
-    writes.put("log", keys[item], entries, _chunk_fields(keys[item], chunk))
+    firsts = logs.starts[rows[item]] + chunk * CHUNK_ENTRIES
+    sizes = np.minimum(counts[item] - chunk * CHUNK_ENTRIES, CHUNK_ENTRIES)
+    for run in starmap(slice, row_runs(starts_of(sizes), entries.WINDOW)):
+        index, own = spans(firsts[run], sizes[run]), keys[item[run]]
+        packed = entries.pack(logs.user[index], logs.stamp[index], starts_of(sizes[run]))
+        writes.put("log", own, packed, _chunk_fields(own, chunk[run]))
     spare = np.maximum(heads.chunks - chunks, 0)
     writes.delete("log", gone := np.repeat(keys, spare), _chunk_fields(gone, spans(chunks, spare)))
-    Heads(chunks, np.zeros_like(chunks), logs.latest, heads.histogram).put(writes, keys)
-    writes.put("summaries", keys, pack_summaries(summaries))
+    Heads(chunks, np.zeros_like(chunks), logs.latest[rows], heads.histogram).put(writes, keys)
+    writes.put("summaries", keys, pack_summaries(summaries.take(rows)))
 
 
 def pack_summaries(summaries: Summaries) -> list[bytes]:

@@ -96,7 +96,7 @@ class TableReader:
     def logs(self, keys: Keys, first: int | None = None) -> Logs:
         """These items' logs, or only the `first` ratings of each."""
         heads = items.Heads.unpack(self._items.read(keys, "heads")[0], self.scale.levels)
-        return items.read_logs(self._items, keys, heads.chunks).take(np.arange(len(keys)), first)
+        return items.read_logs(self._items, keys, heads.chunks, first)
 
     def summaries(self, keys: Keys) -> tuple[Descriptions, items.Heads, Summaries]:
         """Of the known ones among these sorted keys, as of now."""

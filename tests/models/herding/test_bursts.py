@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from herdless.models.herding.bursts import HOUR, find_bursts
+from herdless.models.herding import burst_search
+from herdless.models.herding.burst_search import HOUR
+from herdless.models.herding.bursts import find_bursts
 from herdless.models.herding.histories import summarise
 from tests.models.herding.worlds import catalogue, histories_of, raw_means, rows_of, scored, zeros
 
@@ -76,3 +78,17 @@ def test_an_item_can_have_several_bursts():
     row = (USUAL * 5 + [0] * 20) * 2
     times = np.cumsum(([DAY] * 51 + [0] * 19) * 2)
     assert runs(bursts_of([row], [times])) == [(0, 50, 70), (0, 120, 140)]
+
+
+@pytest.mark.parametrize("window", [1, 7, 100])
+def test_the_search_finds_the_same_runs_in_windows_of_any_size(window, monkeypatch):
+    rng = np.random.default_rng(window)
+    rows = [
+        np.concatenate([[], *(rng.choice([[0], [4], USUAL][kind], rng.integers(40)) for kind in kinds)]).astype(int)
+        for kinds in (rng.integers(3, size=rng.integers(8)) for _ in range(30))
+    ]
+    times = np.concatenate([np.cumsum(rng.integers(rng.choice([HOUR, 9 * HOUR]), size=len(row))) for row in rows])
+    whole = burst_search.propose_runs(histories_of(rows), times)
+    monkeypatch.setattr(burst_search, "WINDOW_RATINGS", window)
+    assert len(whole) > 10
+    assert burst_search.propose_runs(histories_of(rows), times).tolist() == whole.tolist()

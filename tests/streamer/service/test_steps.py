@@ -1,7 +1,9 @@
 """Single rounds of the user and item agents, on real servers."""
 
 import asyncio
+import tracemalloc
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -115,6 +117,32 @@ def test_an_item_whose_merges_fill_every_step_does_not_starve_another(context, m
         while count < 5000 and not len(context.tables.directory(keys_of([quiet]))):
             play(rated(busy, count, count := count + count // 5))
     assert context.tables.directory(keys_of([quiet])).count.tolist() == [1]
+
+
+def test_a_long_log_is_merged_and_sampled_in_little_more_memory_than_it_has_bytes(context):
+    size, step, rng, lamp = 1_500_000, 50_000, np.random.default_rng(0), keys_of(["lamp"])
+    times, levels = rng.integers(2**50, 2**50 + 2**45, size), rng.integers(5, size=size)
+
+    def peak_of(action):
+        tracemalloc.start()
+        try:
+            return action(), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    context.flags = {REBUILDING}  # So that nothing is merged yet.
+    with rounds(ItemAgent(context)) as play:
+        play(listed("lamp"))
+        for first in range(0, size, step):
+            deltas, keys = rated("lamp", first, first + step)
+            play((replace(deltas, stamp=stamp_of(times, levels)[first : first + step]), keys))
+        context.flags = set()
+        _, merging = peak_of(play)
+    opening, sampling = peak_of(lambda: context.tables.logs(lamp, 1000))
+    assert context.tables.directory(lamp).count.tolist() == [size]
+    assert opening.user.tolist() == np.argsort(times, kind="stable")[:1000].tolist()
+    assert 16 < merging / size < 40
+    assert 16 < sampling / size < 20
 
 
 def test_a_sweep_takes_no_shards_turn_from_users_with_news(context, monkeypatch):
