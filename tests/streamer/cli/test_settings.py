@@ -1,7 +1,11 @@
+import re
+from dataclasses import fields
+
 import click
 import pytest
 from click.testing import CliRunner
 
+from herdless.models.herding.registry import MODELS
 from herdless.streamer.cli.options import environment, with_settings
 from herdless.streamer.errors import InputError
 from herdless.streamer.settings.scale import Scale
@@ -31,6 +35,12 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
         "reviews",
         "herdless.scores",
     )
+
+
+def test_the_help_names_every_model():
+    """It cannot ask the registry, whose imports would slow `--help` down."""
+    (text,) = (field.metadata["description"] for field in fields(ScoringSettings) if field.name == "model")
+    assert re.split(r", | or ", text.removeprefix("Score model: ").removesuffix(".")) == list(MODELS)
 
 
 def test_a_misspelt_key_is_named(tmp_path):

@@ -2,14 +2,24 @@ from itertools import count
 
 import numpy as np
 import pytest
-from redis import Redis
+from redis import Connection, Redis
 
 from herdless.streamer.settings.service import ConnectionSettings
 from herdless.streamer.stack.ports import LOOPBACK
 from herdless.streamer.tables.connection import REDIS_ERRORS, connect
-from herdless.streamer.tables.shard import Shard, Shards
+from herdless.streamer.tables.shard import FencedError, Shard, Shards
 from herdless.streamer.tables.writes import Writes
 from tests.support.redis_cluster import redis_cluster
+
+
+def begin_move(client, nodes, shard):
+    """Its slot, and clients of the node that it leaves and the one that it joins. `nodes` is put in that order."""
+    slot, port = client.keyslot(shard.key("state")), client.get_node_from_key(shard.key("state")).port
+    nodes.sort(key=lambda node: node.port != port)
+    source, target = (Redis.from_url(node.url) for node in nodes)
+    target.cluster("SETSLOT", slot, "IMPORTING", source.cluster("MYID"))
+    source.cluster("SETSLOT", slot, "MIGRATING", target.cluster("MYID"))
+    return slot, source, target
 
 
 def test_a_shard_whose_slot_moves_takes_no_commit_until_it_has_arrived(tmp_path):
@@ -27,11 +37,7 @@ def test_a_shard_whose_slot_moves_takes_no_commit_until_it_has_arrived(tmp_path)
 
         shards.claim()
         commit()
-        slot, port = client.keyslot(shard.key("state")), client.get_node_from_key(shard.key("state")).port
-        nodes.sort(key=lambda node: node.port != port)
-        source, target = (Redis.from_url(node.url) for node in nodes)
-        target.cluster("SETSLOT", slot, "IMPORTING", source.cluster("MYID"))
-        source.cluster("SETSLOT", slot, "MIGRATING", target.cluster("MYID"))
+        slot, source, target = begin_move(client, nodes, shard)
         for table in "table", "state":
             source.migrate(LOOPBACK, nodes[1].port, shard.key(table), 0, 5000)
             with pytest.raises(REDIS_ERRORS):
@@ -42,3 +48,24 @@ def test_a_shard_whose_slot_moves_takes_no_commit_until_it_has_arrived(tmp_path)
         assert stored() == (1, 1)
         commit()
         assert stored() == (4, 4)
+
+
+def test_an_owner_that_is_replaced_during_a_redirected_read_notices(tmp_path, monkeypatch):
+    with redis_cluster(tmp_path, 2) as nodes, connect(ConnectionSettings(redis=nodes[0].url)) as client:
+        shards, keys = Shards(client, [shard := Shard("test", "items-0")]), np.zeros(1, np.uint64)
+        shards.claim()
+        (writes := Writes()).put("table", keys, [b"ours"])
+        shards.commit(writes)
+        _, source, _ = begin_move(client, nodes, shard)
+        source.migrate(LOOPBACK, nodes[1].port, shard.key("table"), 0, 5000)
+        assert shards.read(keys, "table") == [[b"ours"]]
+        send = Connection.send_command
+
+        def overtaken(connection, *words, **options):
+            if words == ("ASKING",):
+                Shards(source, [Shard("test", "items-0")]).claim()
+            send(connection, *words, **options)
+
+        monkeypatch.setattr(Connection, "send_command", overtaken)
+        with pytest.raises(FencedError):
+            shards.read(keys, "table")
