@@ -26,6 +26,7 @@ START, BASE, CONTROL = "Start-up: 100 events", "The workload", "That history on 
 USERS, ITEMS, HISTORY = "10 times the users", "10 times the items", "10 times the busiest item's history"
 HOT = "Half of all events on one item"
 SPREAD, LARGER = "Those raters on the usual items", "10 times the users, items and events"
+LONGEST = "The hot item at full size"
 AGAINST = {USERS: BASE, ITEMS: BASE, HOT: BASE, HISTORY: CONTROL}
 """The targets."""
 BESIDE = {LARGER: BASE, HOT: SPREAD}
@@ -44,6 +45,7 @@ def measure(bench: Bench) -> Runs:
         HOT: (hot := with_hot_item(shape)),
         SPREAD: without_hot_item(hot),
         LARGER: generate(shape.times(10)),
+        LONGEST: with_hot_item(shape.times(1 / SHARE)),
     }
     preloaded = {
         name: partial(_preloaded, bench, earlier_ratings(np.full(extra, item), shape.users), events)
