@@ -3,8 +3,8 @@
 Row `r` of a ragged array is `flat[starts[r]:starts[r + 1]]`, so `starts` is one longer than the number of rows.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+T = TypeVar("T")
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -82,6 +83,10 @@ def sums_before(values: Floats | Ints, starts: Ints) -> Floats:
     np.cumsum(values, axis=-1, out=running[..., 1:])
     sums: Floats = running[..., :-1] - np.repeat(running[..., starts[:-1]], np.diff(starts), axis=-1)
     return sums
+
+
+def pick(values: Sequence[T], rows: Ints) -> list[T]:
+    return [values[row] for row in rows.tolist()]
 
 
 def find(known: Ints, keys: Ints) -> Ints:

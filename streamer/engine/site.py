@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from herdless.models.arrays import Ints, find
+from herdless.models.arrays import Ints, find, pick
 from herdless.models.herding.forecast import forecast
 from herdless.models.herding.histories import Histories, Summaries, summarise
 from herdless.models.herding.model import CategoryModel
@@ -28,7 +28,7 @@ from herdless.streamer.engine.standing import standing_logs
 from herdless.streamer.engine.users import Users
 from herdless.streamer.errors import InputError
 from herdless.streamer.events.batches import Catalog, Choices, Ratings
-from herdless.streamer.events.texts import Texts, keys_of, pick
+from herdless.streamer.events.texts import Texts, keys_of
 from herdless.streamer.events.times import now
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scoring import ScoringSettings

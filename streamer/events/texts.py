@@ -3,23 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from herdless.models.arrays import Bools, Ints, Keys, distinct
-
-T = TypeVar("T")
+from herdless.models.arrays import Bools, Ints, Keys, distinct, pick
 
 
 def keys_of(texts: Sequence[str]) -> Keys:
     """The stable key of each id or category name."""
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
-
-
-def pick(values: Sequence[T], rows: Ints) -> list[T]:
-    return [values[row] for row in rows.tolist()]
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from herdless.models.arrays import Keys
-from herdless.streamer.events.texts import pick
+from herdless.models.arrays import Keys, pick
 from herdless.streamer.events.times import next_version
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.outlet import Outlet, Parcels, Record

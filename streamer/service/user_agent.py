@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from herdless.models.arrays import Ints, ranks
+from herdless.models.arrays import Ints, Keys, ranks
 from herdless.streamer.engine.deltas import OFFSET_SHIFT, Deltas
 from herdless.streamer.engine.facts import UserEvents
 from herdless.streamer.engine.recent import RECENT_EVENTS
 from herdless.streamer.engine.users import Changes, Users
 from herdless.streamer.events.batches import Erasures
+from herdless.streamer.events.texts import Texts
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.held import Held, HeldShards
 from herdless.streamer.service.outlet import Outlet, Parcels, shuffle
@@ -83,15 +84,16 @@ class UserAgent(ShardAgent):
         position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * ranks(sizes)
         shards, events = HeldShards(self.context, held), UserEvents.concatenate(batches)
         batches.clear()
-        events = replace(events, user=events.user.compact())
-        return shards, self._absorb(shards, writes, events, position)
+        keys, names, owner = events.user.distinct()
+        events = replace(events, user=Texts(owner, names))
+        return shards, self._absorb(shards, writes, keys, events, position)
 
-    def _absorb(self, shards: Shards, writes: Writes, events: UserEvents, position: Ints) -> Changes:
+    def _absorb(self, shards: Shards, writes: Writes, keys: Keys, events: UserEvents, position: Ints) -> Changes:
         """Some users at a time, as their unpacked facts take far more memory than the packed result.
 
-        `events.user` must be compact.
+        `keys` are sorted, and are those of the values of `events.user`.
         """
-        keys, names, owner = events.user.value_keys, events.user.values, events.user.codes
+        names, owner = events.user.values, events.user.codes
         parts, first, facts = [], 0, 0
         while first < len(keys):
             stop = first + max(1, int(SLICE_FACTS / self._facts_per_user))

@@ -6,9 +6,9 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Ints, Keys
+from herdless.models.arrays import Ints, Keys, pick
 from herdless.streamer.engine.users import Users
-from herdless.streamer.events.texts import keys_of, pick
+from herdless.streamer.events.texts import keys_of
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.held import Held, HeldShards, Turns

@@ -10,14 +10,13 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from herdless.models.arrays import Ints, Keys, owners, ranks, spans, starts_of
+from herdless.models.arrays import Ints, Keys, owners, pick, ranks, spans, starts_of
 from herdless.models.herding.histories import Summaries, row_runs, summary_width
 from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.engine.facts import code_of, time_of
 from herdless.streamer.engine.logs import Logs
 from herdless.streamer.engine.users import NEVER
 from herdless.streamer.events.batches import Columns
-from herdless.streamer.events.texts import pick
 from herdless.streamer.tables import entries
 from herdless.streamer.tables.packing import fields_of, pack_ragged, records, unpack_ragged
 from herdless.streamer.tables.shard import Shards

@@ -9,9 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Ints, Keys
+from herdless.models.arrays import Ints, Keys, pick
 from herdless.streamer.engine.ordering import split
-from herdless.streamer.events.texts import pick
 from herdless.streamer.tables import wire
 from herdless.streamer.tables.connection import Client, is_cluster
 from herdless.streamer.tables.packing import fields_of, keys_from
@@ -81,7 +80,7 @@ class Shards:
             shard.state = state
 
     def ask(self, commands: Iterable[Command] = ()) -> list[Any]:
-        """Run commands in one round trip."""
+        """Run commands in one round trip, or two for an owner on a cluster."""
         # The tokens come last: if they are still ours, nobody else has written anything that we have just read.
         claimed = [shard for shard in self if shard.token]
         replies = wire.ask(self.client, list(commands), [(b"HGET", shard.key("state"), b"token") for shard in claimed])

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from herdless.models.arrays import Keys
+from herdless.models.arrays import Keys, pick
 from herdless.streamer.engine.ordering import split
-from herdless.streamer.events.texts import pick
 from herdless.streamer.tables.packing import fields_of
 
 

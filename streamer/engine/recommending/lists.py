@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Floats, Ints, Keys, distinct
+from herdless.models.arrays import Bools, Floats, Ints, Keys, distinct, pick
 from herdless.models.crowd.ranking import best, rank_in_group
 from herdless.models.crowd.tallies import Tallies
 from herdless.streamer.engine.directory import Lookup
@@ -17,7 +17,6 @@ from herdless.streamer.engine.recommending.model import MERIT
 from herdless.streamer.engine.recommending.norms import rating_of_reward, reward_of_rating
 from herdless.streamer.engine.recommending.pool import Pool
 from herdless.streamer.engine.recommending.records import Listed, RecommendedItem, RecommendedOption
-from herdless.streamer.events.texts import pick
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
 

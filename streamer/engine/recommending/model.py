@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, find, owners, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, find, owners, pick, starts_of, take_rows
 from herdless.models.crowd.neighbours import Neighbours, fit_neighbours
 from herdless.models.crowd.policies import policy_named
 from herdless.models.crowd.policy import Parameters, Tuning
@@ -17,7 +17,6 @@ from herdless.streamer.engine.recommending.norms import Norms, reward_of_rating
 from herdless.streamer.engine.recommending.options import Membership
 from herdless.streamer.engine.recommending.shelves import Shelves
 from herdless.streamer.engine.recommending.statistics import Pairs, tally
-from herdless.streamer.events.texts import pick
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, distinct, owners, starts_of, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, distinct, owners, pick, starts_of, take_rows
 from herdless.models.crowd.tallies import sums
 from herdless.streamer.engine.directory import Directory
 from herdless.streamer.events.limits import DEFAULT_CATEGORY
-from herdless.streamer.events.texts import Texts, keys_of, pick
+from herdless.streamer.events.texts import Texts, keys_of
 
 
 @dataclass(frozen=True)

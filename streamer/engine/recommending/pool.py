@@ -4,12 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, find, owners
+from herdless.models.arrays import Floats, Ints, Keys, find, owners, pick
 from herdless.streamer.engine.directory import Directory, Lookup
 from herdless.streamer.engine.recommending.model import FRESH_ITEMS, CrowdModel
 from herdless.streamer.engine.recommending.options import Membership
 from herdless.streamer.engine.recommending.shelves import Shelves
-from herdless.streamer.events.texts import pick
 
 HALF_LIFE = 1000
 """Of recent popularity, in events."""

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from herdless.models.arrays import Floats, Ints, Keys, find, owners, take_rows
+from herdless.models.arrays import Floats, Ints, Keys, find, owners, pick, take_rows
 from herdless.models.crowd.distortion import distortion
 from herdless.models.crowd.policies import policy_named
 from herdless.models.crowd.policy import Parameters, Tuning
@@ -22,7 +22,7 @@ from herdless.streamer.engine.recommending.options import Membership
 from herdless.streamer.engine.recommending.pool import Pool
 from herdless.streamer.engine.recommending.records import Recommendations, records_of
 from herdless.streamer.engine.recommending.statistics import Pairs, UserStatistics, mood, tally
-from herdless.streamer.events.texts import keys_of, pick
+from herdless.streamer.events.texts import keys_of
 from herdless.streamer.settings.recommending import RecommendingSettings
 from herdless.streamer.settings.scale import Scale
 
