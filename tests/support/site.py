@@ -7,6 +7,7 @@ import sys
 import urllib.error
 import urllib.request
 from contextlib import ExitStack, closing
+from itertools import chain
 
 from herdless.streamer.cli.options import environment
 from herdless.streamer.service import clients
@@ -54,7 +55,19 @@ class LiveSite(ExitStack):
         return result
 
     def settle(self):
-        return json.loads(self.run("status", "--wait", "--json").stdout)
+        status = json.loads(self.run("status", "--wait", "--json").stdout)
+        self.wait_for_markers()
+        return status
+
+    def wait_for_markers(self):
+        """Kafka acknowledges the end of a transaction first. Readers see it only once each partition has a marker."""
+        with closing(clients.admin(self.connection)) as admin:
+
+            def ending():
+                listed = admin.list_transactions(state_filters=["PrepareCommit", "PrepareAbort"]).values()
+                return any(each.transactional_id.startswith(self.connection.prefix) for each in chain(*listed))
+
+            wait_until(lambda: not ending(), "Kafka to write its transaction markers")
 
     def produce(self, kind, events, **options):
         """With no keys. An event is a dict, or the bytes of a record."""
@@ -66,6 +79,7 @@ class LiveSite(ExitStack):
             producer.flush()
 
     def records(self, name):
+        self.wait_for_markers()
         return [
             record for batch in read_topic(self.connection, name, from_start=True, follow=False) for record in batch
         ]

@@ -36,6 +36,7 @@ def send_transactions(site, topic, events):
         producer.begin_transaction()
         send(producer, topic, part)
         (producer.abort_transaction if part is NEVER_COUNTED else producer.commit_transaction)(60)
+    site.wait_for_markers()
 
 
 def send_and_compact(site, admin, events):

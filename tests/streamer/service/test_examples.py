@@ -28,6 +28,8 @@ def test_the_readmes_producer_and_subscriber(site):
             wait_until(lambda: "kettle 3 4.67 -> " in output.read_text(), "the kettle's score")
         finally:
             process.kill()
+    # The subscriber sees a score before its transaction is committed, and `watch` does not.
+    wait_until(lambda: site.latest("scores").get("kettle", {}).get("count") == 3, "the score to be committed")
     assert '"count":3' in site.run("watch", "scores", "--exit").stdout
 
 
