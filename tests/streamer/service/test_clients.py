@@ -1,4 +1,3 @@
-import time
 from contextlib import closing
 
 import pytest
@@ -10,11 +9,12 @@ from herdless.streamer.stack.ports import free_port
 
 
 @pytest.mark.parametrize("client", [clients.admin, clients.producer, clients.consumer])
-def test_an_absent_kafka_is_reported_without_waiting_for_the_timeout(client):
-    settings, began = ConnectionSettings(f"127.0.0.1:{free_port()}, 127.0.0.1:{free_port()}"), time.monotonic()
+def test_an_absent_kafka_is_reported_without_waiting_for_the_timeout(client, monkeypatch):
+    for kind in "KafkaAdminClient", "KafkaProducer", "KafkaConsumer":
+        monkeypatch.setattr(clients, kind, lambda **_: pytest.fail("kafka-python would try again until its timeout"))
+    settings = ConnectionSettings(f"127.0.0.1:{free_port()}, 127.0.0.1:{free_port()}")
     with pytest.raises(UnreachableError, match=r"cannot reach Kafka at .*refused.*herdless up"):
         client(settings)
-    assert time.monotonic() - began < clients.CONNECT_TIMEOUT_MS / 2000
 
 
 def test_one_broker_that_answers_is_enough(kafka):
