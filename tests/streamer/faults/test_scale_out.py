@@ -55,9 +55,16 @@ def test_a_worker_left_without_any_partition_stays_ready(site):
     topics = [*map(connection.topic, INPUTS), *map(tables.deployment.topic, ("users", "items"))]
 
     def watch():
-        wait_until(lambda: [(p.trouble, p.shards) for p in tables.control.pulses()] == [(None, 0)], "an idle worker")
+        # An earlier pulse may be from between two rebalances, when only some of the peers had joined.
+        dealt_at = tables.control.clock()
+        wait_until(
+            lambda: [(p.trouble, p.shards) for p in tables.control.pulses() if p.time > dealt_at] == [(None, 0)],
+            "an idle worker",
+        )
         pulses = {}
         wait_until(lambda: pulses.update({p.time: p for p in tables.control.pulses()}) or len(pulses) > 5, "pulses")
+        # While the peers are here: their leaving starts a rebalance, in which no worker is ready.
+        assert is_ready(worker)
         return list(pulses.values())
 
     async def among_peers():
@@ -70,4 +77,3 @@ def test_a_worker_left_without_any_partition_stays_ready(site):
             return await asyncio.to_thread(watch)
 
     assert {(pulse.trouble, pulse.shards) for pulse in asyncio.run(among_peers())} == {(None, 0)}
-    assert is_ready(worker)
