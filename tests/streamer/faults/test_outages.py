@@ -5,25 +5,23 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import pytest
-
 from tests.chaos.rig import Rig, frozen
 from tests.support.processes import alive
 from tests.support.servers import running_kafka, running_redis, wait_until
-from tests.support.site import is_ready
 
 
 def reason_not_ready(worker):
-    with pytest.raises(urllib.error.HTTPError) as refusal:
-        urllib.request.urlopen(f"{worker.url}/health/ready", timeout=60)
-    assert refusal.value.code == 503
-    return json.load(refusal.value)["reason"]
+    """None if it is ready."""
+    try:
+        urllib.request.urlopen(f"{worker.url}/health/ready", timeout=60).close()
+    except urllib.error.HTTPError as refusal:
+        assert refusal.code == 503
+        return json.load(refusal)["reason"]
 
 
 def assert_unready_and_ends_in_time(rig):
     worker = rig.workers[0]
-    rig.wait_for(lambda: not is_ready(worker), "readiness to turn false")
-    assert reason_not_ready(worker)
+    rig.wait_for(lambda: reason_not_ready(worker), "readiness to turn false, with a reason")
     processes = worker.processes()
     worker.signal(signal.SIGTERM)
     worker.wait(10)
