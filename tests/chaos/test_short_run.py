@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tests.chaos.runs import run
+from tests.chaos.runs import run, stage
 from tests.chaos.traffic import WITHDRAWN, Traffic
 from tests.chaos.traps import NO_OFFSET_CHECK
+from tests.chaos.verdict import faults_in
 from tests.support.reference import Reference
 from tests.support.servers import running_kafka
 
@@ -31,10 +32,19 @@ def test_faults_under_load_lose_nothing_and_count_nothing_twice(tmp_path):
 
 
 def test_the_suite_fails_without_the_offset_check(tmp_path, kafka):
-    traffic, schedule = Traffic(1, users=3000, items=200), [("exception", "users before commit")]
-    options = {"shards": 2, "workers": 1, "variables": {NO_OFFSET_CHECK: "1"}}
-    outcome = run(tmp_path, kafka, traffic, schedule, seed=1, events=5000, **options)
-    assert any(problem.startswith("stored histograms") for problem in outcome.problems), outcome.problems
+    traffic = Traffic(1, users=3000, items=200)
+    events = traffic.chunk(5000)
+    with stage(tmp_path, kafka, shards=2, variables={NO_OFFSET_CHECK: "1"}) as (rig, _, _):
+        rig.add_worker()
+        rig.wait_until_ready()
+        # Ratings alone until the trap has sprung: a step of choices or erasures may have no deltas to repeat.
+        trap = rig.arm("users before commit", "raise")
+        rig.produce("ratings", events["ratings"])
+        rig.victim_of(trap)
+        rig.produce("choices", events["choices"])
+        rig.settle()
+        problems = faults_in(rig, traffic)
+    assert any(problem.startswith("stored histograms") for problem in problems), problems
 
 
 @pytest.mark.parametrize("fixed", [False, True])
