@@ -5,6 +5,7 @@ import pytest
 from herdless.streamer.settings.service import ConnectionSettings
 from tests.streamer.http import shop
 from tests.streamer.http.serving import Client
+from tests.support.servers import wait_until
 from tests.support.site import LiveSite
 
 
@@ -23,7 +24,10 @@ def live(tmp_path_factory, kafka, redis_server):
 
 @pytest.fixture(scope="session")
 def api(live):
-    return Client(live.worker.url)
+    """The server's models trail the tables a little, so this waits for the last refit to reach it."""
+    client, version = Client(live.worker.url), live.tables().fits.latest().version
+    wait_until(lambda: {model["version"] for model in client.get("/v1/models")["models"]} == {version}, "the models")
+    return client
 
 
 @pytest.fixture(scope="session")

@@ -62,6 +62,7 @@ def test_asyncapi_has_every_topic_under_the_sites_own_names():
 def test_the_examples_in_the_manual(api):
     examples = re.findall(r"^\$ curl (.*)\n((?:[{ ].*\n)+)", (DOCS / "api.md").read_text("utf-8"), re.MULTILINE)
     assert len(examples) > 5
+    api.items("/v1/top")  # The manual shows a complete list, and a first request may not wait for one.
     for command, shown in examples:
         url, *rest = shlex.split(command)
         reply = api.ask(url.removeprefix("http://127.0.0.1:6066"), rest[-1] if rest else None)

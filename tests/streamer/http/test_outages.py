@@ -1,5 +1,6 @@
 """The server without tables, without Redis, and with more to do than it has room for."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
@@ -10,6 +11,7 @@ from herdless.streamer.http.api import ROUTES
 from herdless.streamer.settings.scale import Scale
 from herdless.streamer.tables import connection
 from herdless.streamer.tables.reader import TableReader
+from tests.chaos.rig import frozen
 from tests.streamer.http.serving import new_tables, serving
 from tests.support.servers import running_redis, wait_until
 
@@ -19,7 +21,8 @@ def test_it_waits_for_tables_and_follows_a_rebuild(vacant):
         wait_until(lambda: "no tables" in api.ask("/v1/top").json["message"], "the reason")
         assert api.ask("/health/ready").status == 503
         new_tables(vacant)
-        assert api.wait_until_ready().get("/v1/top") == {"items": [], "min_ratings": 1, "complete": True}
+        api.wait_until_ready().items("/v1/top")
+        assert api.get("/v1/top") == {"items": [], "min_ratings": 1, "complete": True}
         assert api.get("/v1/users/ann/recommendations")["items"] == []
         new_tables(vacant, Scale(0, 1))
         wait_until(lambda: api.ask("/v1/status").json.get("levels") == [0, 1], "the new tables")
@@ -30,8 +33,8 @@ def test_health_and_metrics_answer_while_redis_does_not(tmp_path, vacant, monkey
     with running_redis(tmp_path) as redis, serving(own := replace(vacant, redis=redis.url)) as api:
         new_tables(own)
         api.wait_until_ready()
-        connection.connect(own).client_pause(3000)
-        assert api.ask("/v1/items/kettle/score").json["error"] == "unavailable"
+        with frozen(redis.pid):
+            assert api.ask("/v1/items/kettle/score").json["error"] == "unavailable"
         api.wait_until_ready()
         redis.kill()
         for route in ROUTES:
@@ -66,6 +69,7 @@ def test_a_long_pass_gives_the_best_so_far_and_few_run_at_once(live, monkeypatch
 
     monkeypatch.setattr(TableReader, "scan_directory", endless)
     monkeypatch.setattr(scans, "WAIT", 0.01)
+    monkeypatch.setattr(scans, "PATIENCE", math.inf)
     with serving(live.connection) as api:
         api.wait_until_ready()
         so_far = wait_until(lambda: (found := api.get("/v1/top", count=100))["items"] and found, "a first page")
