@@ -25,7 +25,8 @@ def assert_versions_never_fall(site, topic):
 def stored_bytes(site):
     """Every key, field and value of the deployment in Redis, end to end."""
     client, parts = site.tables().client, []
-    for key in client.scan_iter(f"{site.connection.prefix}:*"):
+    # SCAN may give a key twice, if the shared Redis resizes its table meanwhile.
+    for key in set(client.scan_iter(f"{site.connection.prefix}:*")):
         kind = client.type(key)
         if kind == b"hash":
             parts += [part for pair in client.hgetall(key).items() for part in pair]
