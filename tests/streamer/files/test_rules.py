@@ -123,7 +123,7 @@ def test_a_catalogue_says_what_is_available_and_its_dates_are_not_event_times(tm
 
 
 def test_erasures_go_by_id_or_hash_and_default_to_now(tmp_path):
-    before = time.time() * 1e6
+    before = time.time_ns() // 1000
     content = '{"user_hash":"ff000000000000a1","timestamp":"2024-03-14T00:00:00Z"}\n{"user_id":42}\n'
     erasures = read(tmp_path, content, "erasures")
     assert erasures.user.tolist() == ["", "42"]
