@@ -57,6 +57,7 @@ def test_the_demo_finds_herding_ignores_a_real_deployment_and_cleans_up(tmp_path
     with herdless(tmp_path, "demo", TMPDIR=str(temporary), **real) as demo:
         demo.wait_for("Dashboard: http://127.0.0.1:")
         demo.wait_for("herding found")
+        demo.wait_for(" ratings   raw ")
         assert demo.end(signal.SIGINT) == 0
     assert re.search(r"\d+ ratings +raw", demo.output)
     assert not list(temporary.iterdir())
