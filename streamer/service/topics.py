@@ -28,6 +28,7 @@ class Topics:
     def __init__(self, connection: ConnectionSettings) -> None:
         self.connection = connection
         self.inputs = [connection.topic(name) for name in INPUTS]
+        self.outputs = [connection.topic(name) for name in OUTPUTS]
         self._admin = clients.admin(connection)
 
     def __enter__(self) -> Self:
@@ -81,15 +82,21 @@ class Topics:
         """Where a reader that leaves out unfinished transactions can get to."""
         return self._offsets(topics, OffsetSpec.LATEST)
 
+    def written(self, topics: Iterable[str]) -> Offsets:
+        """The ends, with unfinished transactions."""
+        return self._offsets(topics, OffsetSpec.LATEST, IsolationLevel.READ_UNCOMMITTED)
+
     def _describe(self, topics: Iterable[str]) -> list[dict[str, Any]]:
         with clients.explained(self.connection):
             return [topic for topic in self._admin.describe_topics(list(topics)) if topic["partitions"]]
 
-    def _offsets(self, topics: Iterable[str], which: OffsetSpec) -> Offsets:
+    def _offsets(
+        self, topics: Iterable[str], which: OffsetSpec, isolation: int = IsolationLevel.READ_COMMITTED
+    ) -> Offsets:
         partitions = [(t["name"], p["partition_index"]) for t in self._describe(topics) for p in t["partitions"]]
         with clients.explained(self.connection):
             wanted = {TopicPartition(*partition): which for partition in partitions}
-            found = self._admin.list_partition_offsets(wanted, IsolationLevel.READ_COMMITTED)
+            found = self._admin.list_partition_offsets(wanted, isolation)
         return {(partition.topic, partition.partition): place.offset for partition, place in found.items()}
 
     def _create(self, wanted: dict[str, tuple[int, dict[str, str]]]) -> None:

@@ -34,6 +34,7 @@ class Waiter:
         self.until(lambda: self._unswept("items", fit), REFIT_COMING)
         self.until(lambda: self._lists(progress) or self._unswept("users", fit), HURRY)
         self.for_models(fit)
+        self.until(progress.unreadable)
 
     def for_refit(self, *, force: bool) -> Fit:
         """Unless forced, a refit under way will do if it turns out to have seen everything."""

@@ -55,9 +55,7 @@ class LiveSite(ExitStack):
         return result
 
     def settle(self):
-        status = json.loads(self.run("status", "--wait", "--json").stdout)
-        self.wait_for_markers()
-        return status
+        return json.loads(self.run("status", "--wait", "--json").stdout)
 
     def wait_for_markers(self):
         """Kafka acknowledges the end of a transaction first. Readers see it only once each partition has a marker."""
