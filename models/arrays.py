@@ -4,7 +4,7 @@ Row `r` of a ragged array is `flat[starts[r]:starts[r + 1]]`, so `starts` is one
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,17 +44,27 @@ def take_rows(starts: Ints, rows: Ints, first: int | None = None) -> tuple[Ints,
     return spans(starts[rows], lengths), starts_of(lengths)
 
 
-def lengths_between(starts: Ints, first: int, stop: int) -> tuple[slice, Ints]:
-    """The rows that the flat entries from `first` up to `stop` belong to, and how many of them each has."""
-    low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(stop))
-    return slice(low, high), np.diff(starts[low : high + 1].clip(first, stop))
+class Window(NamedTuple):
+    """Consecutive flat entries, which may begin and end inside a row."""
+
+    flat: slice
+    rows: slice
+    skipped: Ints
+    """How many of each row's entries come before the window."""
+    lengths: Ints
+    """How many are in it."""
+
+    @classmethod
+    def of(cls, starts: Ints, first: int, stop: int) -> "Window":
+        low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(stop))
+        edges = starts[low : high + 1].clip(first, stop)
+        return cls(slice(first, stop), slice(low, high), edges[:-1] - starts[low:high], np.diff(edges))
 
 
-def windows(starts: Ints, size: int) -> Iterator[tuple[slice, slice, Ints]]:
-    """The flat entries, `size` at a time however long a row is, each window with its `lengths_between`."""
+def windows(starts: Ints, size: int) -> Iterator[Window]:
+    """All the flat entries, `size` at a time however long a row is."""
     for first in range(0, starts[-1], size):
-        stop = min(first + size, int(starts[-1]))
-        yield slice(first, stop), *lengths_between(starts, first, stop)
+        yield Window.of(starts, first, min(first + size, int(starts[-1])))
 
 
 def ranks(lengths: Ints) -> Ints:

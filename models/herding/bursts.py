@@ -35,12 +35,19 @@ class Bursts:
 
 
 def find_bursts(
-    models: Sequence[CategoryModel], which: Ints, histories: Histories, times: Ints, summaries: Summaries
+    models: Sequence[CategoryModel],
+    which: Ints,
+    histories: Histories,
+    times: Ints,
+    summaries: Summaries,
+    searched: Bools | bool = True,
 ) -> Bursts:
-    """The bursts of these items, by item and position. `times` is in µs, one per rating."""
+    """The bursts of the `searched` items, by item and position. `times` is in µs, one per rating."""
     found: list[Ints] = []
+    searched = np.broadcast_to(searched, len(histories))
     for row, part in histories.slices():
-        runs = propose_runs(part, times[histories.starts[row] : histories.starts[row + len(part)]])
+        end = row + len(part)
+        runs = propose_runs(part, times[histories.starts[row] : histories.starts[end]], searched[row:end])
         runs[:, 0] += row
         found.append(runs)
     runs = np.concatenate(found)

@@ -59,11 +59,9 @@ class Histories:
     def histograms(self) -> Ints:
         """Counts, (items, levels)."""
         counts = np.zeros((len(self), self.n_levels), np.int64)
-        for flat, rows, lengths in windows(self.starts, SLICE_RATINGS):
-            own = counts[rows].reshape(-1)
-            own += np.bincount(
-                np.arange(0, len(own), self.n_levels).repeat(lengths) + self.levels[flat], None, len(own)
-            )
+        for flat, rows, _, lengths in windows(self.starts, SLICE_RATINGS):
+            cell = np.arange(len(lengths)).repeat(lengths) * self.n_levels + self.levels[flat]
+            counts[rows] += np.bincount(cell, minlength=counts[rows].size).reshape(-1, self.n_levels)
         return counts
 
     def slices(self) -> Iterator[tuple[int, "Histories"]]:
@@ -130,15 +128,14 @@ def _fill(blocks: Floats, starts: Ints, histories: Histories, harmonic: Floats) 
     n_levels, n_blocks, per_item = histories.n_levels, len(blocks), np.diff(starts)
     rank = ranks(per_item)
     first, stop = (1 << rank) >> 1, np.minimum(1 << rank, np.repeat(histories.lengths, per_item))
-    edges = starts_of(stop - first)
     counts, spent = np.zeros((2, n_levels, n_blocks))
     # A slice takes one window, unless it ends in a very long history.
-    for flat, rows, sizes in windows(edges, 2 * SLICE_RATINGS):
+    for flat, rows, skipped, sizes in windows(starts_of(stop - first), 2 * SLICE_RATINGS):
         cell = np.repeat(np.arange(len(sizes)), sizes)
         cell += histories.levels[flat].astype(np.int64) * len(sizes)
-        position = spans(first[rows] + np.maximum(flat.start - edges[rows], 0), sizes)
-        counts[:, rows] += np.bincount(cell, None, n_levels * len(sizes)).reshape(n_levels, -1)
-        spent[:, rows] += np.bincount(cell, harmonic[position], n_levels * len(sizes)).reshape(n_levels, -1)
+        position, cells = spans(first[rows] + skipped, sizes), n_levels * len(sizes)
+        counts[:, rows] += np.bincount(cell, minlength=cells).reshape(n_levels, -1)
+        spent[:, rows] += np.bincount(cell, harmonic[position], cells).reshape(n_levels, -1)
     earlier = sums_before(counts, starts) * (harmonic[stop - 1] - harmonic[np.maximum(first - 1, 0)])
     blocks[:, :n_levels] = counts.T
     blocks[:, n_levels:] = np.maximum(earlier + counts * harmonic[stop - 1] - spent, 0).T

@@ -43,10 +43,8 @@ def find_alerts(
     items: Directory, logs: Logs, summaries: Summaries, models: ModelSet, scale: Scale, now: int
 ) -> tuple[list[Alert], Ints]:
     """The bursts in these items' logs, and the row of each one's item."""
-    if not is_timed(logs.latest[logs.counts > 0]).any():
-        return [], np.zeros(0, np.int64)
     category, histories, times = leading(items.category), logs.histories(scale.levels), logs.times
-    bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries)
+    bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries, is_timed(logs.latest))
     # Ratings from a file without times only seem close together. They still show what is usual for their item.
     timed = is_timed(times[logs.starts[bursts.item] + bursts.first])
     columns = (column[timed] for column in (bursts.item, bursts.first, bursts.stop, bursts.mean_without))

@@ -80,6 +80,7 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
             "alerts": _alerts(keys, alert_blobs, merged, *found, before, after),
         }
         await shards.send(outputs, before)
+        # Last, so that a long log is not held packed while it is searched.
         items.put_merged(after, keys[merged], heads.take(merged), logs, fresh)
         for shard, rows in shards.split(keys[due]):
             shard.state.relistings += bool(relisted[due[rows]].any())

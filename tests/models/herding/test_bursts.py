@@ -88,7 +88,16 @@ def test_the_search_finds_the_same_runs_in_windows_of_any_size(window, monkeypat
         for kinds in (rng.integers(3, size=rng.integers(8)) for _ in range(30))
     ]
     times = np.concatenate([np.cumsum(rng.integers(rng.choice([HOUR, 9 * HOUR]), size=len(row))) for row in rows])
-    whole = burst_search.propose_runs(histories_of(rows), times)
+    arguments = histories_of(rows), times, np.ones(len(rows), bool)
+    whole = burst_search.propose_runs(*arguments)
     monkeypatch.setattr(burst_search, "WINDOW_RATINGS", window)
     assert len(whole) > 10
-    assert burst_search.propose_runs(histories_of(rows), times).tolist() == whole.tolist()
+    assert burst_search.propose_runs(*arguments).tolist() == whole.tolist()
+
+
+def test_of_equally_likely_runs_the_shortest_is_taken_whatever_is_searched_before_it():
+    # With 26 of 70 ratings low, a low one gains exactly what another loses.
+    tied = [4] * 30 + [0] * 22 + [4, 0] * 4 + [4] * 10
+    for repeats in range(40):
+        rows = [USUAL * 37 * repeats, tied]
+        assert runs(bursts_of(rows, [np.zeros(len(row)) for row in rows])) == [(1, 30, 52)]

@@ -25,3 +25,16 @@ def test_a_live_burst_is_found_after_a_backfill_without_times():
 
 def test_ratings_without_times_make_no_burst():
     assert alerts_after([]) == alerts_after([4, 3]) == []
+
+
+def test_an_items_alerts_do_not_depend_on_whether_other_items_have_times():
+    def alerts_with(others):
+        levels = np.array([*PAST, 4] + [4] * others, np.uint8)
+        # Times before 1970 are real ones, but the kettle's latest rating has none.
+        times = np.array([*range(-len(PAST), 0), 1] + [NEW_YEAR_2024] * others)
+        users = Texts.of([f"u{row}" for row in range(len(levels))])
+        items = Texts.of(["kettle"] * (len(PAST) + 1) + ["lamp"] * others)
+        found = Site(ScoringSettings(), Ratings(users, items, Texts.absent(len(levels)), times, levels)).alerts()
+        return [alert.key for alert in found]
+
+    assert alerts_with(1) == alerts_with(0)
