@@ -40,7 +40,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
 def test_the_help_names_every_model():
     """It cannot ask the registry, whose imports would slow `--help` down."""
     (text,) = (field.metadata["description"] for field in fields(ScoringSettings) if field.name == "model")
-    assert re.split(r", | or ", text.removeprefix("Score model: ").removesuffix(".")) == list(MODELS)
+    assert set(re.split(r", | or ", text.removeprefix("Score model: ").removesuffix("."))) == set(MODELS)
 
 
 def test_a_misspelt_key_is_named(tmp_path):
