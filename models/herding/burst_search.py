@@ -15,6 +15,7 @@ GAP_COST = 1 / (6 * HOUR)
 PROPOSAL = 4.0
 """The log-likelihood ratio at which a run is proposed."""
 MAX_GAP = 1e4 / GAP_COST
+"""In µs. A longer gap costs no more, which keeps a window's sum within 64 bits."""
 UNITS = 1 << 24
 """Per unit of log-likelihood. Sums of whole numbers are exact, so no run depends on what else is in its batch."""
 WINDOW_RATINGS = 1 << 16
