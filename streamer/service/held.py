@@ -20,6 +20,8 @@ class Held:
         self.index, self.table, self.outlet = table.index, table, outlet
         self.publish_from = 0
         """Another worker may have published up to this offset. Publishing from an earlier one would go back in time."""
+        self.inherited_fit = 0
+        """The newest fit at the claim. Redis may have gone back, so what it says was published by then is in doubt."""
         self.dirty = True
         """Whether the stored set of that name may have members."""
         self.gathered = Fetch(0, 0, 0, [], 0)

@@ -65,4 +65,6 @@ class ItemPublisher:
         if not len(keys) and (page := shards.next_page("about", size, version)):
             keys = np.unique(page[0])
         if len(keys):
-            self._left_over[shard] = await refresh_items(shards, keys)
+            swept = shard.table.state.swept
+            resend_after = swept if swept <= shard.inherited_fit else None
+            self._left_over[shard] = await refresh_items(shards, keys, resend_after=resend_after)

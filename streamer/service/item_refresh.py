@@ -28,11 +28,14 @@ _encode = msgspec.json.Encoder().encode
 _lots = np.random.default_rng(0)
 
 
-async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | None = None) -> Keys:
+async def refresh_items(
+    shards: HeldShards, keys: Keys, waiting: list[int] | None = None, resend_after: int | None = None
+) -> Keys:
     """Refresh as many of these sorted keys as fit in a step, and give the rest.
 
     With `waiting`, the sizes of the shards' dirty sets, the items have news: all are published, and only the logs that
-    are due are merged. Otherwise every log is merged, and only the scores that this or a new model moves are published.
+    are due are merged. Otherwise every log is merged, and only the scores that this or a new model moves are published,
+    with all those whose model has a version above `resend_after`.
     """
     context, news = shards.context, waiting is not None
     scale, models = context.tables.scale, context.view.models
@@ -68,6 +71,8 @@ async def refresh_items(shards: HeldShards, keys: Keys, waiting: list[int] | Non
         about = unpack_rows(Descriptions, about_blobs)
         directory, scored = score_items(about, heads.histogram, summaries, latest, models, scale)
         moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))
+        if resend_after is not None:
+            moved |= scored.model_version > resend_after
         due = np.flatnonzero(moved | relisted | news | (latest != heads.latest))
         after.put("directory", keys[due], pack_rows(directory.take(due)))
 

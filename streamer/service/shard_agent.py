@@ -94,6 +94,7 @@ class ShardAgent(ABC):
         await together(shard.outlet.start() for shard in self._opening.values())
         ends = await self.context.ends(self.topics)
         HeldShards(self.context, self._opening.values()).claim()
+        fit = self.context.tables.fits.latest()
         for index, shard in self._opening.items():
-            shard.publish_from = ends[self.topic, index]
+            shard.publish_from, shard.inherited_fit = ends[self.topic, index], fit.version
         self.held, self._opening = self.held | self._opening, {}

@@ -80,7 +80,7 @@ class UserPublisher:
     async def _refresh(self, shard: HeldShards, keys: Keys, waiting: list[int] | None = None) -> None:
         """Derive and store these users' statistics, and publish their lists.
 
-        `waiting` is the size of the dirty set, for users with news. Idle users get only a list that has changed.
+        `waiting` is the size of the dirty set, for users with news. Idle users get only a list that may have changed.
         """
         facts, statistics = shard.read(keys, "facts", "statistics")
         users, writes = unpack_users(keys, facts), Writes()
@@ -89,7 +89,8 @@ class UserPublisher:
         activity = users.activity()
         active = np.flatnonzero(activity.lengths)
         rows, records = self._tombstones(users, np.flatnonzero(activity.lengths == 0), writes)
-        held_id = Published.unpack(statistics).list_id
+        stored, (held,) = Published.unpack(statistics), shard.held.values()
+        held_id = stored.list_id * (stored.fit > held.inherited_fit)
         for first in range(0, len(active), SLICE_USERS):
             some = active[first : first + SLICE_USERS]
             lists, derived = self.context.view.recommender().recommend(activity.take(some))
