@@ -71,7 +71,10 @@ def test_up_scores_ratings_and_keeps_them_across_a_restart(up, ports, tmp_path):
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGHUP])
-def test_no_worker_makes_the_topics_and_a_signal_ends_it(up, ports, signal_number):
+def test_no_worker_makes_the_topics_and_a_signal_ends_it(up, ports, signal_number, request):
+    # `up` leaves SIGHUP ignored if it inherits that, as it would from tests that run under nohup.
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, inherited))
     with up("--no-worker") as running:
         running.wait_for("herdless is ready")
         consumer = KafkaConsumer(bootstrap_servers=f"127.0.0.1:{ports['--kafka-port']}")
