@@ -36,13 +36,5 @@ class Progress:
         states = getattr(self.tables.states(), side)
         return any(states[index].published < end for (_, index), end in self.ends[side].items())
 
-    def unreadable(self) -> str | None:
-        """Kafka acknowledges a transaction before it lets subscribers see the records."""
-        if "outputs" not in self.ends:
-            self.ends["outputs"] = self.topics.written(self.topics.outputs)
-        readable = self.topics.ends(self.topics.outputs)
-        behind = any(end < self.ends["outputs"].get(place, 0) for place, end in readable.items())
-        return "Kafka to finish its transactions" if behind else None
-
     def _topics(self, stage: str) -> list[str]:
         return self.topics.inputs if stage == "inputs" else [self.tables.deployment.topic(stage)]

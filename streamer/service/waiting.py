@@ -25,6 +25,7 @@ class Waiter:
     def until_settled(self, topics: Topics) -> None:
         """Until all that Kafka holds now has been consumed, refitted and published."""
         tables, progress = self.tables, Progress(self.tables, topics)
+        self.until_readable(topics, topics.inputs)
         self.until(progress.unread)
         self.until(lambda: "the rebuild" if REBUILDING in tables.control.flags() else None)
         self.until(lambda: "scores to publish" if progress.unpublished("items") else None, REFIT_COMING)
@@ -34,7 +35,17 @@ class Waiter:
         self.until(lambda: self._unswept("items", fit), REFIT_COMING)
         self.until(lambda: self._lists(progress) or self._unswept("users", fit), HURRY)
         self.for_models(fit)
-        self.until(progress.unreadable)
+        self.until_readable(topics, topics.outputs)
+
+    def until_readable(self, topics: Topics, names: list[str]) -> None:
+        """Kafka acknowledges a transaction before readers see its records, or anybody's records behind them."""
+        written = topics.written(names)
+
+        def held_back() -> str | None:
+            late = sorted({place[0] for place, end in topics.ends(names).items() if end < written.get(place, 0)})
+            return f"unfinished transactions on {', '.join(late)}" if late else None
+
+        self.until(held_back)
 
     def for_refit(self, *, force: bool) -> Fit:
         """Unless forced, a refit under way will do if it turns out to have seen everything."""

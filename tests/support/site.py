@@ -9,6 +9,8 @@ import urllib.request
 from contextlib import ExitStack, closing
 from itertools import chain
 
+import confluent_kafka
+
 from herdless.streamer.cli.options import environment
 from herdless.streamer.service import clients
 from herdless.streamer.service.watching import read_topic
@@ -75,6 +77,16 @@ class LiveSite(ExitStack):
                     self.connection.topic(kind), json.dumps(event).encode() if isinstance(event, dict) else event
                 )
             producer.flush()
+
+    def hold_back(self, name):
+        """Readers stop at this producer's open transaction, as they do at one whose commit has not yet arrived."""
+        topic = self.connection.topic(name)
+        producer = confluent_kafka.Producer({"bootstrap.servers": self.connection.kafka, "transactional.id": topic})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        producer.produce(topic, None, "gone", partition=0)
+        assert not producer.flush(60)
+        return producer
 
     def records(self, name):
         self.wait_for_markers()

@@ -1,25 +1,32 @@
-import confluent_kafka
-
 from herdless.streamer.service.topics import Topics
 from herdless.streamer.service.waiting import Waiter
+
+RATING = {"user_id": "ann", "item_id": "lamp", "rating": 4}
+
+
+def settle_ending(site, producer):
+    """The producer's transaction ends only once the wait names it."""
+    unfinished = [producer]
+
+    def finish(what):
+        if "transactions" in what and unfinished:
+            unfinished.pop().abort_transaction(60)
+
+    with Topics(site.connection) as topics:
+        Waiter(site.tables(), finish).until_settled(topics)
 
 
 def test_a_site_is_not_settled_until_subscribers_can_read_its_scores(site):
     site.start_worker("--shards", 1)
-    scores = site.connection.topic("scores")
-    # Subscribers are held at this record, as they are at one whose commit has not yet reached its partition.
-    producer = confluent_kafka.Producer({"bootstrap.servers": site.connection.kafka, "transactional.id": scores})
-    producer.init_transactions(60)
-    producer.begin_transaction()
-    producer.produce(scores, None, "gone")
-    assert not producer.flush(60)
-    unfinished = [producer]
-    site.produce("ratings", [{"user_id": "ann", "item_id": "lamp", "rating": 4}])
-
-    def finish(what):
-        if "transactions" in what and unfinished:
-            unfinished.pop().commit_transaction(60)
-
-    with Topics(site.connection) as topics:
-        Waiter(site.tables(), finish).until_settled(topics)
+    producer = site.hold_back("scores")
+    site.produce("ratings", [RATING])
+    settle_ending(site, producer)
     assert '"item_id":"lamp"' in site.run("watch", "scores", "--exit").stdout
+
+
+def test_a_site_is_not_settled_while_a_transaction_hides_acknowledged_events(site):
+    site.start_worker("--shards", 1)
+    producer = site.hold_back("ratings")
+    site.produce("ratings", [RATING])
+    settle_ending(site, producer)
+    assert site.latest("scores").keys() == {"lamp"}
