@@ -95,6 +95,11 @@ def sums_before(values: Floats | Ints, starts: Ints) -> Floats:
     return sums
 
 
+def present(values: Sequence[object]) -> Bools:
+    """Which values are neither None nor empty."""
+    return np.fromiter(map(bool, values), bool, len(values))
+
+
 def pick(values: Sequence[T], rows: Ints) -> list[T]:
     return [values[row] for row in rows.tolist()]
 

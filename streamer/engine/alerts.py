@@ -38,6 +38,10 @@ class Alert(msgspec.Struct, gc=False):
     def key(self) -> str:
         return f"{self.item_id}@{self.start}"
 
+    @staticmethod
+    def item_in(key: str) -> str:
+        return key.rpartition("@")[0]
+
 
 def find_alerts(
     items: Directory, logs: Logs, summaries: Summaries, models: ModelSet, scale: Scale, now: int

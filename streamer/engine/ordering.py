@@ -1,6 +1,7 @@
 """Sorting and picking within groups, several times faster than `numpy.lexsort`."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdless.models.arrays import Bools, Ints, Keys
 
@@ -69,9 +70,14 @@ def mix(first: Keys, second: Keys) -> Keys:
     return mixed ^ (mixed >> np.uint64(31))
 
 
+def part_of(keys: Keys, parts: int) -> NDArray[np.uint16]:
+    """The shard or partition of each key."""
+    return (keys % np.uint64(parts)).astype(np.uint16)
+
+
 def split(keys: Keys, parts: int) -> list[tuple[int, Ints]]:
     """Each shard or partition that has any of the keys, with their rows in order."""
-    part = (keys % np.uint64(parts)).astype(np.uint16)
+    part = part_of(keys, parts)
     counts = np.bincount(part)
     groups = np.split(np.argsort(part, kind="stable"), np.cumsum(counts)[:-1])
     return [(index, rows) for index, rows in enumerate(groups) if len(rows)]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from herdless.models.arrays import Bools, Ints, Keys, distinct, pick
+from herdless.models.arrays import Bools, Ints, Keys, distinct, pick, present
 
 
 def keys_of(texts: Sequence[str]) -> Keys:
@@ -52,7 +52,7 @@ class Texts:
     @property
     def stated(self) -> Bools:
         """Whether each row is not absent."""
-        return np.fromiter(map(bool, self.values), bool, len(self.values))[self.codes]
+        return present(self.values)[self.codes]
 
     def distinct(self) -> tuple[Keys, list[str], Ints]:
         """The sorted keys of the distinct texts in use, those texts, and each row's place among them."""

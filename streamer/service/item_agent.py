@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from herdless.models.arrays import Bools, Keys
+from herdless.models.arrays import Bools, Keys, present
 from herdless.streamer.engine.deltas import Deltas
 from herdless.streamer.engine.descriptions import Descriptions
 from herdless.streamer.engine.ordering import mix
@@ -52,7 +52,7 @@ def _describe(shards: Shards, writes: Writes, said: list[Descriptions]) -> Keys:
     new = Descriptions.merged(said)
     keys = new.keys
     (stored,) = shards.read(keys, "about")
-    held, known = unpack_rows(Descriptions, stored), np.fromiter(map(bool, stored), bool, len(stored))
+    held, known = unpack_rows(Descriptions, stored), present(stored)
     merged = Descriptions.merged([held, new])
     writes.put("about", keys, pack_rows(merged))
     changed: Bools = ~known

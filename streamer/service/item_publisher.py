@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from herdless.models.arrays import Keys
+from herdless.streamer.service.alert_audit import AlertAudit
 from herdless.streamer.service.budget import Budget
 from herdless.streamer.service.context import Context
 from herdless.streamer.service.held import Held, HeldShards, Turns
@@ -20,6 +21,7 @@ class ItemPublisher:
         self.context = context
         self._sweep_turns, self._merge_turns = Turns(), Turns()
         self._news, self._upkeep = Budget(), Budget()
+        self._audit = AlertAudit(context)
         self._merged: WeakKeyDictionary[Held, int] = WeakKeyDictionary()
         """The shard's `changes` when its stale set was last seen empty."""
         self._left_over: WeakKeyDictionary[Held, Keys] = WeakKeyDictionary()
@@ -35,7 +37,7 @@ class ItemPublisher:
         if any(shard.dirty for shard in shards) and (load.idle or load.backlog):
             return not load.backlog
 
-        unswept = [shard for shard in shards if shard.table.state.swept != version]
+        unswept = self._audit.passed([shard for shard in shards if shard.table.state.swept != version])
         stale = [shard for shard in shards if self._merged.get(shard) != shard.table.state.changes]
         if load.backlog or not (unswept or stale) or not self._upkeep.allows(load.share(UPKEEP_SHARE)):
             return False

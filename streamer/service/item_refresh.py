@@ -5,7 +5,7 @@ from itertools import compress
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Bools, Ints, Keys
+from herdless.models.arrays import Bools, Ints, Keys, present
 from herdless.models.herding.burst_search import MIN_RUN
 from herdless.models.herding.histories import catch_up, summarise
 from herdless.streamer.engine.alerts import Alert, find_alerts
@@ -41,20 +41,21 @@ async def refresh_items(
     scale, models = context.tables.scale, context.view.models
     before, after = Writes(), Writes()
     blobs = shards.read(keys, "about", "heads", "summaries", "directory", "alerts")
-    heads = items.Heads.unpack(blobs[1], scale.levels)
+    about_blobs, head_blobs, _, _, alert_blobs = blobs
+    heads = items.Heads.unpack(head_blobs, scale.levels)
     merge = heads.unmerged > 0
     if news:
         merge &= heads.unmerged * MERGE_FRACTION >= heads.counts
     else:
-        # A new model may find other bursts, in a log that is long enough for one.
-        merge |= heads.counts >= 2 * MIN_RUN
+        # A new model may find other bursts, in a log that is long enough for one. Any log's alerts may be in doubt.
+        merge |= (heads.counts >= 2 * MIN_RUN) | present(alert_blobs)
     now = ~merge | _fitting((heads.counts + heads.unmerged) * merge)
     taken: Keys = keys[now]
     left_over: Keys = keys[~now]
 
     # An item whose name has not arrived yet is marked again when it does.
-    now &= np.fromiter(map(bool, blobs[0]), bool, len(keys))
-    about_blobs, _, summary_blobs, entry_blobs, alert_blobs = (list(compress(column, now)) for column in blobs)
+    now &= present(about_blobs)
+    about_blobs, head_blobs, summary_blobs, entry_blobs, alert_blobs = (list(compress(column, now)) for column in blobs)
     keys, heads, merge = keys[now], heads.take(np.flatnonzero(now)), merge[now]
     if len(keys):
         version, merged = shards.next_version(), np.flatnonzero(merge)
@@ -76,9 +77,7 @@ async def refresh_items(
         due = np.flatnonzero(moved | relisted | news | (latest != heads.latest))
         after.put("directory", keys[due], pack_rows(directory.take(due)))
 
-        had_record = (
-            np.fromiter(map(bool, compress(blobs[1], now)), bool, len(keys)) | context.tables.deployment.rebuilt
-        )
+        had_record = present(head_blobs) | context.tables.deployment.rebuilt
         found = find_alerts(directory.take(merged), logs, fresh, models, scale, version)
         outputs = {
             "scores": _scores(directory, scored, due[had_record[due]], version),

@@ -5,7 +5,7 @@ import msgspec
 from herdless.streamer.engine.alerts import Alert
 
 Alerts = dict[str, Alert | None]
-"""By record key. None marks a key that was about to be published, so the topic may hold anything for it."""
+"""By record key. None marks a key for which the topic may hold anything, so the next search publishes it."""
 
 
 def unpack(blob: bytes | None) -> Alerts:
@@ -23,6 +23,11 @@ def news(held: Alerts, found: Alerts) -> Alerts:
     """
     gone: Alerts = dict.fromkeys(held.keys() - found.keys())
     return gone | {key: alert for key, alert in found.items() if _run(alert) != _run(held.get(key))}
+
+
+def doubts(held: Alerts, published: Alerts) -> list[str]:
+    """The keys whose last record on the topic is not the one that the table knows of."""
+    return [key for key, alert in published.items() if _run(alert) != _run(held.get(key))]
 
 
 def _run(alert: Alert | None) -> tuple[str, list[int]] | None:

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.models.arrays import Ints, Keys, pick
-from herdless.streamer.engine.ordering import split
+from herdless.models.arrays import Bools, Ints, Keys, pick
+from herdless.streamer.engine.ordering import part_of, split
 from herdless.streamer.tables import wire
 from herdless.streamer.tables.connection import Client, is_cluster
 from herdless.streamer.tables.packing import fields_of, keys_from
@@ -99,6 +99,9 @@ class Shards:
     def split(self, keys: Keys) -> list[tuple[Shard, Ints]]:
         """Each shard that has any of the keys, with their rows in order."""
         return [(self.members[index], rows) for index, rows in split(keys, self.count)]
+
+    def owns(self, keys: Keys) -> Bools:
+        return np.isin(part_of(keys, self.count), list(self.members))
 
     def read(self, keys: Keys, *tables: str, fields: Sequence[bytes] | None = None) -> list[list[bytes | None]]:
         """These keys' values in each table. As with `Writes`, a key is its own field unless `fields` are given."""
