@@ -1,9 +1,10 @@
 """Seeded events, made to show faults, and what they must come to. It shares no code with the product.
 
-Users and items are numbers here, and `u7` and `i7` in the events. Three kinds make staleness visible:
+Users and items are numbers here, and `u7` and `i7` in the events. Four kinds make staleness visible:
 - An even item is append-only: nobody edits or withdraws its ratings, so its count must never fall.
 - A passing user rates one passing item, once. No later event would repair a record that was lost.
 - Every other passing user is erased for good a little later, so nothing may follow their or their item's tombstone.
+- A bombed item gets a burst of one star, and later more of it. Every other burst is then withdrawn.
 """
 
 from collections import defaultdict
@@ -19,6 +20,8 @@ ERASABLE = 10
 """One user in this many may be erased, and so rates no append-only item."""
 STAY = 20
 """Chunks between a passing user's rating and their erasure."""
+BOMB_EVERY, PRAISE, BOMB = 10, 40, 24
+"""Chunks between a bombed item's stages; its ratings of five stars, and of one."""
 
 BAD = (
     b'{"user_id":"u1","item_id":"i%d","rating":',
@@ -40,6 +43,8 @@ class Traffic:
     def __init__(self, seed, users, items, *, fixed=False):
         self.users, self.items, self.fixed = users, items, fixed
         self.bad = set()
+        self.bursts = {}
+        """By bombed item, its standing ratings of one star."""
         self._rng = np.random.default_rng(seed)
         self._ratings, self._choices = [], []
         self._erased = np.zeros(2 * PASSING, np.int64)
@@ -61,6 +66,8 @@ class Traffic:
             self._rate(records, np.array([[passing], [passing], [now], [1 + passing % 5]]))
             if passing % 2 and self._chunks > STAY:
                 self._erase(records, passing - STAY, now)
+            if self._chunks % BOMB_EVERY == 0:
+                self._bomb(records, self._chunks // BOMB_EVERY)
         return records
 
     def ratings(self):
@@ -89,6 +96,22 @@ class Traffic:
         steady = append_only(item)
         time[steady], stars[steady] = START + scramble[steady] % 100_003, 1 + scramble[steady] % 5
         return np.array([user, item, time, stars])
+
+    def _bomb(self, records, turn):
+        """Each of the latest three bombed items goes on a stage. They and their raters lie beyond the usual ones."""
+
+        def rate(number, raters, times, stars, burst):
+            if number > 0:
+                item = (self.items | 1) + 2 * number
+                self._rate(records, np.array(np.broadcast_arrays(self.users + raters, item, START + times, stars)))
+                self.bursts[item] = burst
+
+        fans, bombers = np.arange(PRAISE), PRAISE + np.arange(BOMB)
+        rate(turn, fans, (fans - PRAISE) * 86_400, 5, 0)
+        rate(turn, bombers[: BOMB // 2], bombers[: BOMB // 2], 1, BOMB // 2)
+        rate(turn - 1, bombers, bombers, 1, BOMB)
+        if turn % 2:
+            rate(turn - 2, bombers, 1000, WITHDRAWN, 0)
 
     def _rate(self, records, ratings):
         self._ratings.append(ratings.astype(np.int32))

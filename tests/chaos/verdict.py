@@ -36,13 +36,16 @@ def faults_in(rig, traffic):
     expected = {f"i{item}": counts for item, counts in zip(items.tolist(), histograms.tolist(), strict=True)}
     scores, score_problems = _last_records(rig, "scores")
     lists, list_problems = _last_records(rig, "recommendations")
+    alerts, alert_problems = _last_records(rig, "alerts")
     letters = {message.value() for message in _read(rig, "dead-letters", "read_committed")}
     return [
         *_check_facts(rig.reader, ratings, choices),
         *_check_items(rig.reader, rated, expected, scores),
         *_check_lists(rig.reader, np.union1d(rated[0], choices[0]), lists),
+        *_check_alerts(rig.reader, traffic.bursts, alerts),
         *score_problems,
         *list_problems,
+        *alert_problems,
         *_last_records(rig, "models")[1],
         *_differences("dead letters", dict.fromkeys(letters, True), dict.fromkeys(traffic.bad, True)),
     ]
@@ -98,6 +101,17 @@ def _check_lists(tables, active, published):
     yield from _differences("lists", {user: record["recommendation_id"] for user, record in published.items()}, afresh)
 
 
+def _check_alerts(tables, bursts, published):
+    """Other items may have a burst by chance, so for those the topic need only agree with the tables."""
+    stored = {alert.key: alert.histogram for alert in tables.alerts()}
+    yield from _differences("alerts", {key: alert["histogram"] for key, alert in published.items()}, stored)
+    found = {f"i{item}": [] for item in bursts}
+    for alert in published.values():
+        found.get(alert["item_id"], []).append(alert["histogram"])
+    expected = {f"i{item}": [[size, 0, 0, 0, 0]] if size else [] for item, size in bursts.items()}
+    yield from _differences("bombed items' alerts", found, expected)
+
+
 def _last_records(rig, name):
     """The topic once compacted, and the ways in which it went back in time.
 
@@ -130,7 +144,7 @@ def _step_back(key, before, last_value, seen, value):
         return "the version fell"
     if seen.version == before.version and value != last_value:
         return "the contents changed under one version"
-    if seen.count < before.count and append_only(number):
+    if seen.count < before.count and number is not None and append_only(number):
         return "an append-only item's count fell"
     return None
 
