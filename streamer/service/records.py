@@ -1,10 +1,11 @@
-"""aiokafka's reading of fetched records, made cheaper and proof against odd headers. It uses private parts."""
+"""aiokafka's reading of fetched records, made cheaper and proof against odd batches. It uses private parts."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher
+from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
 
@@ -47,6 +48,11 @@ class _BareRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     def _consumer_record(self, _: TopicPartition, record: Any) -> Any:
         """As parsed: offset, timestamp, key and value. A ConsumerRecord of it costs as much as decoding its JSON."""
         return record
+
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        """Compaction can leave a transaction's marker empty, on which aiokafka would fail for ever."""
+        marker = next(batch, None)
+        return marker is not None and ControlRecord.parse(marker.key) == ABORT_MARKER
 
     def _unpack_records(self) -> Iterator[Any]:
         batches = self._records.python_batches()
