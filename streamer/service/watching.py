@@ -5,29 +5,54 @@ from contextlib import closing
 from typing import Any
 
 from kafka import TopicPartition
+from kafka.consumer.fetcher import Fetcher
 
-from herdless.streamer.errors import InputError
+from herdless.streamer.errors import InputError, UnreachableError
 from herdless.streamer.service import clients
-from herdless.streamer.service.topics import Topics
+from herdless.streamer.service.topics import Offsets, Topics
 from herdless.streamer.settings.service import INPUTS, OUTPUTS, ConnectionSettings
 
+POLL_MS, STALLED_POLLS = 200, 300
+"""A minute in all, which is longer than a worker's transaction can stay open."""
 
-def read_topic(
-    connection: ConnectionSettings, name: str, *, from_start: bool, follow: bool, outwait_transactions: bool = False
-) -> Iterator[list[Any]]:
-    """Batches of the records of a topic, given by its short or its full name.
 
-    An unfinished transaction hides all the records behind it. The reading ends before it, unless told to outwait it.
-    """
+def _is_abort_marker(_: object, batch: Any) -> bool:
+    """kafka-python's own test fails on a marker that compaction has emptied."""
+    return bool(batch.is_control_batch and (marker := next(batch, None)) and marker.abort)
+
+
+Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
+
+
+def read_topic(connection: ConnectionSettings, name: str, *, from_start: bool, follow: bool) -> Iterator[list[Any]]:
+    """Batches of the records of a topic, given by its short or its full name."""
     topic = connection.topic(name) if name in INPUTS + OUTPUTS else name
     with Topics(connection) as topics:
         if topic not in topics.existing():
             raise InputError(f"Kafka has no topic {topic}; once a worker has run, there are {', '.join(OUTPUTS)}")
-        starts, ends = topics.starts([topic]), (topics.written if outwait_transactions else topics.ends)([topic])
-    with closing(clients.consumer(connection)) as consumer, clients.explained(connection):
-        partitions = [TopicPartition(*place) for place in ends]
+        starts, ends = topics.starts([topic]), topics.ends([topic])
+    return read_between(connection, starts if from_start else ends, None if follow else ends)
+
+
+def read_between(
+    connection: ConnectionSettings, starts: Offsets, ends: Offsets | None, isolation: str = "read_committed"
+) -> Iterator[list[Any]]:
+    """Batches of records up to at least the `ends`, or for ever without them."""
+    if starts == ends:
+        return
+    consumer = clients.consumer(connection, isolation_level=isolation, auto_offset_reset="earliest")
+    with closing(consumer), clients.explained(connection):
+        partitions = [TopicPartition(*place) for place in starts]
         consumer.assign(partitions)
         for partition in partitions:
-            consumer.seek(partition, (starts if from_start else ends)[partition])
-        while follow or any(consumer.position(partition) < ends[partition] for partition in partitions):
-            yield from consumer.poll(timeout_ms=200, max_records=5000).values()
+            consumer.seek(partition, starts[partition])
+        reached, idle = starts, 0
+        while ends is None or any(offset < ends.get(place, 0) for place, offset in reached.items()):
+            yield from consumer.poll(timeout_ms=POLL_MS, max_records=5000).values()
+            before, reached = reached, {partition: consumer.position(partition) for partition in partitions}
+            idle = idle + 1 if reached == before else 0
+            if ends is not None and idle > STALLED_POLLS:
+                raise UnreachableError(
+                    f"reading {partitions[0].topic} has stalled: Kafka is down, a transaction is still open, "
+                    "or the topic was made again"
+                )

@@ -6,6 +6,8 @@ from herdless.streamer.engine.alerts import Alert
 
 Alerts = dict[str, Alert | None]
 """By record key. None marks a key for which the topic may hold anything, so the next search publishes it."""
+Run = tuple[str, list[int]]
+"""What tells one state of a burst from another: its end and its histogram."""
 
 
 def unpack(blob: bytes | None) -> Alerts:
@@ -22,13 +24,8 @@ def news(held: Alerts, found: Alerts) -> Alerts:
     A burst is announced again when its ratings change, but not each time that the item's score moves.
     """
     gone: Alerts = dict.fromkeys(held.keys() - found.keys())
-    return gone | {key: alert for key, alert in found.items() if _run(alert) != _run(held.get(key))}
+    return gone | {key: alert for key, alert in found.items() if run_of(alert) != run_of(held.get(key))}
 
 
-def doubts(held: Alerts, published: Alerts) -> list[str]:
-    """The keys whose last record on the topic is not the one that the table knows of."""
-    return [key for key, alert in published.items() if _run(alert) != _run(held.get(key))]
-
-
-def _run(alert: Alert | None) -> tuple[str, list[int]] | None:
+def run_of(alert: Alert | None) -> Run | None:
     return (alert.end, alert.histogram) if alert else None

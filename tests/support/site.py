@@ -78,13 +78,14 @@ class LiveSite(ExitStack):
                 )
             producer.flush()
 
-    def hold_back(self, name):
+    def hold_back(self, name, key="gone"):
         """Readers stop at this producer's open transaction, as they do at one whose commit has not yet arrived."""
         topic = self.connection.topic(name)
-        producer = confluent_kafka.Producer({"bootstrap.servers": self.connection.kafka, "transactional.id": topic})
+        options = {"transactional.id": topic, "transaction.timeout.ms": 600_000}
+        producer = confluent_kafka.Producer({"bootstrap.servers": self.connection.kafka} | options)
         producer.init_transactions(60)
         producer.begin_transaction()
-        producer.produce(topic, None, "gone", partition=0)
+        producer.produce(topic, None, key, partition=0)
         assert not producer.flush(60)
         return producer
 

@@ -5,6 +5,7 @@ import signal
 from contextlib import closing
 
 from herdless.streamer.service import clients
+from herdless.streamer.service.topics import Topics
 from tests.support.servers import wait_until
 
 TOPICS = "scores", "recommendations"
@@ -62,17 +63,18 @@ def bursts(alerts):
 
 def test_alerts_that_the_tables_do_not_know_of_are_mended_and_no_others_are_sent(site):
     worker = site.start_worker("--shards", 2)
-    site.produce("ratings", RATINGS + bombed("same") + bombed("changed") + bombed("a@withdrawn"))
+    site.produce("ratings", RATINGS + bombed("same") + bombed("changed") + bombed("a@withdrawn") + bombed("aborted"))
     site.settle()
     published = site.latest("alerts")
-    withdrawn, changed, same = sorted(published)
+    withdrawn, aborted, changed, same = sorted(published)
     sent = len(site.records("alerts"))
     worker.end(signal.SIGTERM)
 
     raised = {f"{item}@2001-01-01T00:00:00Z": published[same] | {"item_id": item} for item in ("same", "i0", "i1")}
     forgotten = raised | {withdrawn: None, changed: published[changed] | {"histogram": [9, 0, 0, 0, 0]}}
     foreign = {"not ours@2001-01-01T00:00:00Z": published[same] | {"item_id": "not ours"}, "same@note": {"text": "hi"}}
-    in_the_way = site.hold_back("alerts")
+    # Once it is aborted, this tombstone is the last word only for subscribers that read uncommitted records.
+    in_the_way = site.hold_back("alerts", aborted)
     with closing(clients.producer(site.connection)) as producer:
         for key, alert in (forgotten | foreign).items():
             producer.send(site.connection.topic("alerts"), alert and json.dumps(alert).encode(), key.encode())
@@ -85,7 +87,7 @@ def test_alerts_that_the_tables_do_not_know_of_are_mended_and_no_others_are_sent
     in_the_way.abort_transaction(60)
     site.settle()
     records = [record.key.decode() for record in site.records("alerts")]
-    assert sorted(records[sent + len(forgotten) + len(foreign) :]) == sorted(forgotten)
+    assert sorted(records[sent + len(forgotten) + len(foreign) :]) == sorted([*forgotten, aborted])
     now = site.latest("alerts")
     assert {key: now.pop(key) for key in foreign} == foreign
     assert bursts(now) == bursts(published)
@@ -103,3 +105,18 @@ def test_a_rebuild_withdraws_an_alert_whose_burst_was_withdrawn_meanwhile(site):
     site.start_worker()
     site.settle()
     assert [alert["item_id"] for alert in site.latest("alerts").values()] == ["lamp"]
+
+
+def test_an_alerts_topic_that_is_made_again_is_filled_again(site):
+    worker = site.start_worker("--shards", 1)
+    site.produce("ratings", bombed("kettle"))
+    site.settle()
+    published = site.latest("alerts")
+    worker.end(signal.SIGTERM)
+    with Topics(site.connection) as topics:
+        topics.delete([topic := site.connection.topic("alerts")])
+        wait_until(lambda: topic not in topics.existing(), "the topic to go")
+    site.start_worker()
+    refit(site)
+    assert len(published) == 1
+    assert bursts(site.latest("alerts")) == bursts(published)
