@@ -10,7 +10,14 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.cluster import collect_hosts
-from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
+from kafka.errors import (
+    BrokerNotAvailableError,
+    KafkaConnectionError,
+    KafkaError,
+    KafkaTimeoutError,
+    SaslAuthenticationFailedError,
+    UnknownBrokerIdError,
+)
 
 from herdless.streamer.errors import HerdlessError, UnreachableError
 from herdless.streamer.service.kafka_options import kafka_options
@@ -18,6 +25,8 @@ from herdless.streamer.settings.service import ConnectionSettings
 
 CONNECT_TIMEOUT_MS = 8000
 KNOCK_SECONDS = 0.5
+_BROKER_AWAY = BrokerNotAvailableError, UnknownBrokerIdError
+"""kafka-python takes these for final, though a partition that is between leaders causes them."""
 
 # kafka-python logs every attempt to reconnect. Its errors reach the user through `explained`.
 logging.getLogger("kafka").propagate = False
@@ -34,7 +43,7 @@ def explained(settings: ConnectionSettings) -> Iterator[None]:
             f"Kafka at {settings.kafka} refused the login; check --kafka-sasl, --kafka-username and --kafka-password"
         ) from None
     except KafkaError as error:
-        if not error.retriable:
+        if not (error.retriable or isinstance(error, _BROKER_AWAY)):
             raise HerdlessError(f"Kafka at {settings.kafka} answered {error}") from None
         raise UnreachableError(
             f"cannot reach Kafka at {settings.kafka} ({error}); start it with `herdless up`, "
