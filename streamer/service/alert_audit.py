@@ -20,9 +20,8 @@ from herdless.streamer.service.held import Held, HeldShards
 from herdless.streamer.service.topics import Topics
 from herdless.streamer.service.watching import read_between
 from herdless.streamer.tables import alerts
+from herdless.streamer.tables.reader import PAGE
 from herdless.streamer.tables.writes import Writes
-
-PAGE = 1000
 
 Runs = dict[str, alerts.Run | None]
 """By record key. None is the same as no entry."""
@@ -67,9 +66,9 @@ class AlertAudit:
         sent_since: set[str] = set()
         for shard in shards.held.values():
             for _, blobs in HeldShards(self.context, [shard]).scan("alerts", PAGE):
-                page = {key: alert for blob in blobs for key, alert in alerts.unpack(blob).items() if alert}
-                stored |= {key: alerts.run_of(alert) for key, alert in page.items()}
-                sent_since |= {key for key, alert in page.items() if alert.version > self._versions[shard]}
+                page = list(alerts.standing(blobs))
+                stored |= {alert.key: alerts.run_of(alert) for alert in page}
+                sent_since |= {alert.key for alert in page if alert.version > self._versions[shard]}
         return {key for view in views for key in view | stored if view.get(key) != stored.get(key)} - sent_since
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.cluster import collect_hosts
+from kafka.consumer.fetcher import Fetcher
 from kafka.errors import (
     BrokerNotAvailableError,
     KafkaConnectionError,
@@ -31,6 +32,14 @@ _BROKER_AWAY = BrokerNotAvailableError, UnknownBrokerIdError
 # kafka-python logs every attempt to reconnect. Its errors reach the user through `explained`.
 logging.getLogger("kafka").propagate = False
 logging.getLogger("kafka").setLevel(logging.WARNING)
+
+
+def _is_abort_marker(_: object, batch: Any) -> bool:
+    """kafka-python's own test fails on a marker that compaction has emptied."""
+    return bool(batch.is_control_batch and (marker := next(batch, None)) and marker.abort)
+
+
+Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
 @contextmanager

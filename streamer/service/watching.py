@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import Any
 
 from kafka import TopicPartition
-from kafka.consumer.fetcher import Fetcher
 
 from herdless.streamer.errors import InputError, UnreachableError
 from herdless.streamer.service import clients
@@ -14,14 +13,6 @@ from herdless.streamer.settings.service import INPUTS, OUTPUTS, ConnectionSettin
 
 POLL_MS, STALLED_POLLS = 200, 300
 """A minute in all, which is longer than a worker's transaction can stay open."""
-
-
-def _is_abort_marker(_: object, batch: Any) -> bool:
-    """kafka-python's own test fails on a marker that compaction has emptied."""
-    return bool(batch.is_control_batch and (marker := next(batch, None)) and marker.abort)
-
-
-Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
 def read_topic(connection: ConnectionSettings, name: str, *, from_start: bool, follow: bool) -> Iterator[list[Any]]:
@@ -49,9 +40,11 @@ def read_between(
         reached, idle = starts, 0
         while ends is None or any(offset < ends.get(place, 0) for place, offset in reached.items()):
             yield from consumer.poll(timeout_ms=POLL_MS, max_records=5000).values()
+            if ends is None:
+                continue
             before, reached = reached, {partition: consumer.position(partition) for partition in partitions}
             idle = idle + 1 if reached == before else 0
-            if ends is not None and idle > STALLED_POLLS:
+            if idle > STALLED_POLLS:
                 raise UnreachableError(
                     f"reading {partitions[0].topic} has stalled: Kafka is down, a transaction is still open, "
                     "or the topic was made again"

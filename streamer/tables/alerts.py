@@ -1,5 +1,7 @@
 """An item's entry in the `alerts` table: what the alerts topic holds for it."""
 
+from collections.abc import Iterable, Iterator
+
 import msgspec
 
 from herdless.streamer.engine.alerts import Alert
@@ -12,6 +14,12 @@ Run = tuple[str, list[int]]
 
 def unpack(blob: bytes | None) -> Alerts:
     return msgspec.json.decode(blob, type=Alerts) if blob else {}
+
+
+def standing(blobs: Iterable[bytes | None]) -> Iterator[Alert]:
+    """The alerts in these entries that are not in doubt."""
+    for blob in blobs:
+        yield from filter(None, unpack(blob).values())
 
 
 def pack(alerts: Alerts) -> bytes:

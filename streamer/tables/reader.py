@@ -115,8 +115,7 @@ class TableReader:
     def alerts(self, keys: Keys | None = None) -> Iterator[Alert]:
         """Of these items, or of all."""
         pages = (p for _, p in self._items.scan("alerts", PAGE)) if keys is None else self._items.read(keys, "alerts")
-        for blob in chain.from_iterable(pages):
-            yield from filter(None, alerts.unpack(blob).values())
+        yield from alerts.standing(chain.from_iterable(pages))
 
     def scan_directory(self) -> Iterator[Directory]:
         """Pages of all items, each in order of key."""

@@ -4,13 +4,13 @@ from herdless.streamer.service.waiting import Waiter
 RATING = {"user_id": "ann", "item_id": "lamp", "rating": 4}
 
 
-def settle_ending(site, producer):
-    """The producer's transaction ends only once the wait names it."""
-    unfinished = [producer]
+def settle_ending(site, end):
+    """A transaction gets its `end` only once the wait names it."""
+    unfinished = [end]
 
     def finish(what):
         if "transactions" in what and unfinished:
-            unfinished.pop().abort_transaction(60)
+            unfinished.pop()(60)
 
     with Topics(site.connection) as topics:
         Waiter(site.tables(), finish).until_settled(topics)
@@ -20,7 +20,7 @@ def test_a_site_is_not_settled_until_subscribers_can_read_its_scores(site):
     site.start_worker("--shards", 1)
     producer = site.hold_back("scores")
     site.produce("ratings", [RATING])
-    settle_ending(site, producer)
+    settle_ending(site, producer.commit_transaction)
     assert '"item_id":"lamp"' in site.run("watch", "scores", "--exit").stdout
 
 
@@ -28,5 +28,5 @@ def test_a_site_is_not_settled_while_a_transaction_hides_acknowledged_events(sit
     site.start_worker("--shards", 1)
     producer = site.hold_back("ratings")
     site.produce("ratings", [RATING])
-    settle_ending(site, producer)
+    settle_ending(site, producer.abort_transaction)
     assert site.latest("scores").keys() == {"lamp"}
