@@ -15,13 +15,10 @@ demo: install
 test: dev lint
 	$(BIN)/python -m pytest $(ARGS)
 
-# mypy needs the folders laid out as they are installed.
 lint: | $(BIN)/mypy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p build/typecheck/herdless
-	ln -sf "$(CURDIR)"/herdless/*.py "$(CURDIR)/models" "$(CURDIR)/streamer" build/typecheck/herdless/
-	$(BIN)/mypy -p herdless
+	$(BIN)/mypy
 
 chaos: dev
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -13,10 +13,10 @@ import click
 from benchmarks import page
 from benchmarks.harness.bench import BUILD, ROOT, Bench, Options
 from benchmarks.harness.results import Result, load_results
-from herdless.streamer.cli.options import with_settings
-from herdless.streamer.errors import HerdlessError
-from herdless.streamer.settings.stack import DownloadSettings
-from herdless.streamer.stack.cache import console
+from herdless.cli.options import with_settings
+from herdless.errors import HerdlessError
+from herdless.settings.stack import DownloadSettings
+from herdless.stack.cache import console
 
 
 @click.command()

@@ -20,18 +20,18 @@ from implicit.cpu.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
 from scipy.sparse import csr_matrix
 
-from herdless.models.arrays import Floats, Ints, Keys, owners
-from herdless.streamer.cli.options import with_settings
-from herdless.streamer.engine.activity import Activity
-from herdless.streamer.engine.recommending.model import CrowdModel
-from herdless.streamer.evaluation import recommendations as evaluation
-from herdless.streamer.evaluation import showing
-from herdless.streamer.evaluation.hits import Lister, first_unseen, hits_of, usual_listers
-from herdless.streamer.evaluation.replay import Moment, Period, Timeline, evenly, periods
-from herdless.streamer.files.reading import read_site
-from herdless.streamer.settings.files import FileSettings
-from herdless.streamer.settings.recommending import RecommendingSettings
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.cli.options import with_settings
+from herdless.engine.activity import Activity
+from herdless.engine.recommending.model import CrowdModel
+from herdless.evaluation import recommendations as evaluation
+from herdless.evaluation import showing
+from herdless.evaluation.hits import Lister, first_unseen, hits_of, usual_listers
+from herdless.evaluation.replay import Moment, Period, Timeline, evenly, periods
+from herdless.files.reading import read_site
+from herdless.settings.files import FileSettings
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless_models.arrays import Floats, Ints, Keys, owners
 
 TUNING_PERIODS, TUNING_EVENTS = 4, 2000
 EVER = 10**9

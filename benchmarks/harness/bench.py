@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness.broker import Broker
 from benchmarks.harness.report import Figures, Runs, number
-from herdless.streamer.settings.stack import DownloadSettings
-from herdless.streamer.stack.cache import console
-from herdless.streamer.stack.kafka import KafkaServer
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.stack.redis import RedisServer
+from herdless.settings.stack import DownloadSettings
+from herdless.stack.cache import console
+from herdless.stack.kafka import KafkaServer
+from herdless.stack.ports import free_port
+from herdless.stack.redis import RedisServer
 
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build/bench"

@@ -10,10 +10,10 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from benchmarks.harness.workload import Events, encode
-from herdless.streamer.service import clients
-from herdless.streamer.service.topics import Offsets, Topics
-from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.stack.kafka import KafkaServer
+from herdless.service import clients
+from herdless.service.topics import Offsets, Topics
+from herdless.settings.service import ConnectionSettings
+from herdless.stack.kafka import KafkaServer
 
 PARTITIONS = 8
 BATCH_RECORDS = 500

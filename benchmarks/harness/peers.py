@@ -18,9 +18,9 @@ from benchmarks.harness.broker import Broker
 from benchmarks.harness.processes import Command, cpu_seconds, peak_megabytes, run, running
 from benchmarks.harness.report import Figures
 from benchmarks.harness.workload import Counts, Events, count
-from herdless.streamer.errors import HerdlessError
-from herdless.streamer.stack.cache import cached
-from herdless.streamer.stack.jars import class_path, download, parse_pins
+from herdless.errors import HerdlessError
+from herdless.stack.cache import cached
+from herdless.stack.jars import class_path, download, parse_pins
 
 PEERS = Path(__file__).parents[1] / "peers"
 REQUIREMENTS = PEERS / "requirements.txt"

@@ -12,8 +12,8 @@ from tempfile import NamedTemporaryFile
 
 import psutil
 
-from herdless.streamer.errors import HerdlessError
-from herdless.streamer.stack.child import Child, without_settings
+from herdless.errors import HerdlessError
+from herdless.stack.child import Child, without_settings
 
 HERDLESS = Path(sys.executable).with_name("herdless")
 PATIENCE = 1800

@@ -15,8 +15,8 @@ import psutil
 from benchmarks.harness.bench import ROOT, Bench
 from benchmarks.harness.peers import REQUIREMENTS, STREAMS_JARS
 from benchmarks.harness.report import Runs
-from herdless.streamer.stack.jars import KAFKA_VERSION
-from herdless.streamer.stack.programs import JAVA, REDIS, find_program
+from herdless.stack.jars import KAFKA_VERSION
+from herdless.stack.programs import JAVA, REDIS, find_program
 
 LIBRARIES = ("faust-streaming", "aiokafka", "redis", "msgspec", "numpy", "polars")
 

@@ -10,16 +10,16 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.broker import KINDS
 from benchmarks.harness.processes import HERDLESS, Running, cpu_seconds, peak_megabytes, running
 from benchmarks.harness.workload import Counts, Events, count, standing
-from herdless.streamer.cli.options import environment
-from herdless.streamer.errors import HerdlessError
-from herdless.streamer.service.topics import Topics
-from herdless.streamer.service.waiting import Waiter
-from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.stack.cache import console
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.tables.connection import connect
-from herdless.streamer.tables.deployment import Deployment
-from herdless.streamer.tables.reader import TableReader
+from herdless.cli.options import environment
+from herdless.errors import HerdlessError
+from herdless.service.topics import Topics
+from herdless.service.waiting import Waiter
+from herdless.settings.service import ConnectionSettings
+from herdless.stack.cache import console
+from herdless.stack.ports import free_port
+from herdless.tables.connection import connect
+from herdless.tables.deployment import Deployment
+from herdless.tables.reader import TableReader
 
 
 class Score(msgspec.Struct, gc=False):

@@ -9,7 +9,7 @@ import polars as pl
 from benchmarks.harness.broker import Broker, send_batch
 from benchmarks.harness.service import decode_score
 from benchmarks.harness.workload import Events, encode
-from herdless.streamer.errors import HerdlessError
+from herdless.errors import HerdlessError
 
 TICK = 0.01
 DRAIN_SECONDS = 60

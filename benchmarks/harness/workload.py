@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from herdless.models.arrays import Ints
+from herdless_models.arrays import Ints
 
 CATEGORIES, LEVELS = 18, 5
 RATING_SHARE, EDIT_SHARE = 0.8, 0.01

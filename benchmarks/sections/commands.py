@@ -10,8 +10,8 @@ from benchmarks.harness.files import ratings_file
 from benchmarks.harness.processes import HERDLESS, run, running, timed
 from benchmarks.harness.report import Figures, Report, Runs, cells, table
 from benchmarks.harness.service import Service
-from herdless.streamer.cli.options import environment
-from herdless.streamer.stack.ports import free_port
+from herdless.cli.options import environment
+from herdless.stack.ports import free_port
 
 TINY, LARGE = 100, 250_000
 ON_FILES = (
@@ -67,7 +67,7 @@ def _quick_starts(bench: Bench) -> Figures:
             command, variables = [HERDLESS, *words], {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
             run(command, folder, variables)
             figures[name] = timed(command, folder, variables)["wall"]
-            for package in "herdless", "models", "streamer":
+            for package in "models", "streamer":
                 shutil.rmtree(folder / ROOT.relative_to(ROOT.anchor) / package, ignore_errors=True)
             figures[f"{name}, on first use"] = timed(command, folder, variables)["wall"]
     return figures

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 
 from benchmarks.harness.bench import Bench
 from benchmarks.harness.report import Figures, Report, Runs, cells, column, table
-from herdless.models.herding import registry
-from herdless.models.herding.forecast import forecast
-from herdless.models.herding.histories import Histories, summarise
-from herdless.models.herding.sampling import sampled_forecast
-from herdless.models.herding.simulate import World, simulate
-from herdless.streamer.errors import HerdlessError
+from herdless.errors import HerdlessError
+from herdless_models.herding import registry
+from herdless_models.herding.forecast import forecast
+from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.sampling import sampled_forecast
+from herdless_models.herding.simulate import World, simulate
 
 STEPS = (50, 100, 200, 400, 800)
 ITEMS = 1000

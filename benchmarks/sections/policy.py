@@ -11,14 +11,14 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.processes import run
 from benchmarks.harness.report import Figures, Report, Runs, Target, microseconds, ratios, spread, table
 from benchmarks.harness.workload import CATEGORIES, LEVELS
-from herdless.models.arrays import Ints
-from herdless.models.crowd.policies import policy_named
-from herdless.models.crowd.policy import Parameters, Tuning
-from herdless.models.crowd.ranking import highest
-from herdless.models.crowd.tallies import Tallies, reward_of
-from herdless.streamer.engine.activity import Activity
-from herdless.streamer.engine.recommending.options import Membership
-from herdless.streamer.engine.recommending.statistics import Pairs, tally
+from herdless.engine.activity import Activity
+from herdless.engine.recommending.options import Membership
+from herdless.engine.recommending.statistics import Pairs, tally
+from herdless_models.arrays import Ints
+from herdless_models.crowd.policies import policy_named
+from herdless_models.crowd.policy import Parameters, Tuning
+from herdless_models.crowd.ranking import highest
+from herdless_models.crowd.tallies import Tallies, reward_of
 
 USERS, RATINGS_EACH, ITEMS = 2000, 10, 20_000
 PEER = "MABWiser's UCB1, one user at a time"

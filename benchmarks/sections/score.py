@@ -10,7 +10,7 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.files import ratings_file
 from benchmarks.harness.processes import HERDLESS, Command, timed
 from benchmarks.harness.report import Figures, Report, Runs, Target, cells, column, ratios, spread, table
-from herdless.streamer.errors import HerdlessError
+from herdless.errors import HerdlessError
 
 SIZES = {"1 million": (1_000_000, 3, 10), "10 million": (10_000_000, 3, 4)}
 """The ratings, the repetitions, and how many times pandas's time is allowed."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from redis import Redis
 
-from herdless.streamer.tables.connection import TIMEOUT
+from herdless.tables.connection import TIMEOUT
 from tests.chaos.rig import frozen
 from tests.chaos.traps import OPENING_STEPS
 

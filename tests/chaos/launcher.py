@@ -5,17 +5,17 @@ from contextvars import ContextVar
 
 from aiokafka import AIOKafkaProducer
 
-from herdless.streamer.cli.main import main
-from herdless.streamer.engine.deltas import Deltas
-from herdless.streamer.service import refitter
-from herdless.streamer.service.children import Subprocess
-from herdless.streamer.service.ingest import Ingest
-from herdless.streamer.service.item_agent import ItemAgent
-from herdless.streamer.service.outlet import Outlet
-from herdless.streamer.service.shard_agent import ShardAgent
-from herdless.streamer.service.user_agent import UserAgent
-from herdless.streamer.tables.control import Control
-from herdless.streamer.tables.shard import Shards
+from herdless.cli.main import main
+from herdless.engine.deltas import Deltas
+from herdless.service import refitter
+from herdless.service.children import Subprocess
+from herdless.service.ingest import Ingest
+from herdless.service.item_agent import ItemAgent
+from herdless.service.outlet import Outlet
+from herdless.service.shard_agent import ShardAgent
+from herdless.service.user_agent import UserAgent
+from herdless.tables.control import Control
+from herdless.tables.shard import Shards
 from tests.chaos.traps import NO_OFFSET_CHECK, strike, take
 
 phase = ContextVar("phase", default="elsewhere")

@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import suppress
 
-from herdless.streamer.stack.ports import LOOPBACK, free_port
+from herdless.stack.ports import LOOPBACK, free_port
 
 CHUNK = 1 << 20
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from herdless.models.herding import registry
-from herdless.streamer.service import refitter
+from herdless.service import refitter
+from herdless_models.herding import registry
 from tests.chaos.traps import FOLDER_VARIABLE, strike, take
 
 JOURNAL = "fits.txt"

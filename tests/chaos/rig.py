@@ -10,13 +10,13 @@ from pathlib import Path
 import psutil
 from kafka.errors import KafkaError
 
-from herdless.streamer.cli.options import environment
-from herdless.streamer.errors import UnreachableError
-from herdless.streamer.service.progress import Progress
-from herdless.streamer.service.topics import Topics
-from herdless.streamer.stack.child import Child
-from herdless.streamer.stack.ports import LOOPBACK, free_port
-from herdless.streamer.tables.connection import REDIS_ERRORS
+from herdless.cli.options import environment
+from herdless.errors import UnreachableError
+from herdless.service.progress import Progress
+from herdless.service.topics import Topics
+from herdless.stack.child import Child
+from herdless.stack.ports import LOOPBACK, free_port
+from herdless.tables.connection import REDIS_ERRORS
 from tests.chaos.traps import FOLDER_VARIABLE, Trap
 from tests.support.servers import wait_until
 from tests.support.site import LiveSite, is_ready

@@ -6,14 +6,14 @@ import msgspec
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from herdless.models.herding.histories import summarise
-from herdless.streamer.engine.facts import code_of, is_choice, time_of
-from herdless.streamer.engine.scoring import score_items
-from herdless.streamer.events.batches import WITHDRAWN as WITHDRAWN_CODE
-from herdless.streamer.events.texts import keys_of
-from herdless.streamer.service.view import View
-from herdless.streamer.settings.recommending import RecommendingSettings
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.engine.facts import code_of, is_choice, time_of
+from herdless.engine.scoring import score_items
+from herdless.events.batches import WITHDRAWN as WITHDRAWN_CODE
+from herdless.events.texts import keys_of
+from herdless.service.view import View
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless_models.herding.histories import summarise
 from tests.chaos.traffic import PASSING, WITHDRAWN, append_only
 
 SECOND = 1_000_000

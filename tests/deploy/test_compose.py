@@ -12,10 +12,10 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer
 from redis import Redis
 
-from herdless.streamer.stack.jars import KAFKA_VERSION
-from herdless.streamer.stack.kafka import JAVA_OPTIONS, KafkaServer
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.stack.redis import RedisServer
+from herdless.stack.jars import KAFKA_VERSION
+from herdless.stack.kafka import JAVA_OPTIONS, KafkaServer
+from herdless.stack.ports import free_port
+from herdless.stack.redis import RedisServer
 from tests.support.commands import herdless
 from tests.support.servers import running, wait_until
 from tests.support.tools import tool

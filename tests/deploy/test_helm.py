@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from herdless.streamer.cli.commands.worker import command as worker
+from herdless.cli.commands.worker import command as worker
 from tests.support.tools import tool
 
 ROOT = Path(__file__).parents[2]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from herdless.models.matrices import invert
+from herdless_models.matrices import invert
 
 
 def test_inversion_agrees_with_lapack():

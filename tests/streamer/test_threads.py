@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from herdless.streamer.threads import mapped
+from herdless.threads import mapped
 
 
 def test_results_come_in_order_and_parts_are_drawn_only_a_little_ahead():

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from herdless.streamer.cli.options import environment
-from herdless.streamer.stack.child import WATCHDOG, without_settings
+from herdless.cli.options import environment
+from herdless.stack.child import WATCHDOG, without_settings
 from tests.support.processes import alive
 from tests.support.servers import DOWNLOADS, wait_until
 
@@ -48,7 +48,7 @@ def herdless(folder, *arguments, **variables):
     watchdog = subprocess.Popen(WATCHDOG, stdin=subprocess.PIPE, process_group=0)
     with os.fdopen(descriptor, "wb") as output:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "herdless.streamer.cli.main", *map(str, arguments)],
+            [sys.executable, "-P", "-m", "herdless.cli.main", *map(str, arguments)],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             env=without_settings() | environment(DOWNLOADS) | variables,

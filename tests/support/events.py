@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from herdless.streamer.events.decoding import Decoder
-from herdless.streamer.settings.scale import Scale
+from herdless.events.decoding import Decoder
+from herdless.settings.scale import Scale
 
 NOW = 1_800_000_000 * 10**6
 RECORD_TIME = 1_700_000_000 * 10**6

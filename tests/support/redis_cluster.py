@@ -5,7 +5,7 @@ from pathlib import Path
 
 from redis import Redis
 
-from herdless.streamer.stack.ports import LOOPBACK, free_port
+from herdless.stack.ports import LOOPBACK, free_port
 from tests.support.servers import running_redis, wait_until
 
 SLOTS = 16384

@@ -6,8 +6,8 @@ from pathlib import Path
 import trustme
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
 
-from herdless.streamer.stack.ports import LOOPBACK, free_port
-from herdless.streamer.stack.redis import RedisServer
+from herdless.stack.ports import LOOPBACK, free_port
+from herdless.stack.redis import RedisServer
 from tests.support.servers import running, running_kafka
 
 USERNAME = "worker"

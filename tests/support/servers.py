@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from herdless.streamer.cli.options import variable
-from herdless.streamer.settings.stack import DownloadSettings
-from herdless.streamer.stack.cache import FetchError
-from herdless.streamer.stack.kafka import KafkaServer
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.stack.redis import RedisServer
+from herdless.cli.options import variable
+from herdless.settings.stack import DownloadSettings
+from herdless.stack.cache import FetchError
+from herdless.stack.kafka import KafkaServer
+from herdless.stack.ports import free_port
+from herdless.stack.redis import RedisServer
 
 # Read once, before any test changes the environment.
 DOWNLOADS = DownloadSettings(

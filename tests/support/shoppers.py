@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from herdless.streamer.engine.site import Site
-from herdless.streamer.events.batches import Catalog, Choices, Ratings
-from herdless.streamer.events.texts import Texts
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.engine.site import Site
+from herdless.events.batches import Catalog, Choices, Ratings
+from herdless.events.texts import Texts
+from herdless.settings.scoring import ScoringSettings
 
 
 def category_of(item):

@@ -11,13 +11,13 @@ from itertools import chain
 
 import confluent_kafka
 
-from herdless.streamer.cli.options import environment
-from herdless.streamer.service import clients
-from herdless.streamer.service.watching import read_topic
-from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.stack.child import without_settings
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.tables.reader import TableReader
+from herdless.cli.options import environment
+from herdless.service import clients
+from herdless.service.watching import read_topic
+from herdless.settings.service import ConnectionSettings
+from herdless.stack.child import without_settings
+from herdless.stack.ports import free_port
+from herdless.tables.reader import TableReader
 from tests.support.commands import herdless
 from tests.support.servers import wait_until
 
@@ -46,7 +46,7 @@ class LiveSite(ExitStack):
 
     def run(self, *arguments, status=0):
         result = subprocess.run(
-            [sys.executable, "-P", "-m", "herdless.streamer.cli.main", *map(str, arguments)],
+            [sys.executable, "-P", "-m", "herdless.cli.main", *map(str, arguments)],
             cwd=self.folder,
             env=without_settings() | environment(self.connection),
             capture_output=True,

@@ -1,7 +1,7 @@
 """Command-line tools that tests need, fetched into the user's cache."""
 
-from herdless.streamer.stack.cache import FetchError
-from herdless.streamer.stack.programs import Package, fetch_program
+from herdless.stack.cache import FetchError
+from herdless.stack.programs import Package, fetch_program
 from tests.support.servers import DOWNLOADS, unavailable
 
 

@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from herdless.models.arrays import starts_of
-from herdless.models.crowd import neighbours
-from herdless.models.crowd.policies.crowd import CROWD
-from herdless.models.crowd.policy import Tuning
-from herdless.models.crowd.ranking import best
-from herdless.models.crowd.tallies import Tallies
-from herdless.models.crowd.tastes import Tastes, beliefs
+from herdless_models.arrays import starts_of
+from herdless_models.crowd import neighbours
+from herdless_models.crowd.policies.crowd import CROWD
+from herdless_models.crowd.policy import Tuning
+from herdless_models.crowd.ranking import best
+from herdless_models.crowd.tallies import Tallies
+from herdless_models.crowd.tastes import Tastes, beliefs
 
 
 def rated(counts, means, noise=0.0):

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from herdless.models.crowd.groups import known_sets, nearest_group, preferred_sets
-from herdless.models.crowd.policies import POLICIES, policy_named
-from herdless.models.crowd.policies.full import joint_scale
-from herdless.models.crowd.policy import Tuning
-from herdless.models.crowd.simulation import CENTRALIZED, World, regret
-from herdless.models.crowd.tallies import Tallies
+from herdless_models.crowd.groups import known_sets, nearest_group, preferred_sets
+from herdless_models.crowd.policies import POLICIES, policy_named
+from herdless_models.crowd.policies.full import joint_scale
+from herdless_models.crowd.policy import Tuning
+from herdless_models.crowd.simulation import CENTRALIZED, World, regret
+from herdless_models.crowd.tallies import Tallies
 
 USERS, OPTIONS, PICKS, ROUNDS = 8, 5, 3, 300
 TUNING = Tuning(PICKS, gamma=0.2, horizon=400)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from herdless.models.herding.arrow import N_PARAMETERS, Arrow, ordinal_basis
-from herdless.models.herding.growth import fit_growth
-from herdless.models.herding.prior import default_prior
-from herdless.models.herding.registry import fit
-from herdless.models.herding.simulate import World, simulate
+from herdless_models.herding.arrow import N_PARAMETERS, Arrow, ordinal_basis
+from herdless_models.herding.growth import fit_growth
+from herdless_models.herding.prior import default_prior
+from herdless_models.herding.registry import fit
+from herdless_models.herding.simulate import World, simulate
 from tests.models.herding.worlds import catalogue, fitted, histories_of, joined, zeros
 
 

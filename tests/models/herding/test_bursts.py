@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from herdless.models.herding import burst_search
-from herdless.models.herding.burst_search import HOUR
-from herdless.models.herding.bursts import find_bursts
-from herdless.models.herding.histories import summarise
+from herdless_models.herding import burst_search
+from herdless_models.herding.burst_search import HOUR
+from herdless_models.herding.bursts import find_bursts
+from herdless_models.herding.histories import summarise
 from tests.models.herding.worlds import catalogue, histories_of, raw_means, rows_of, scored, zeros
 
 DAY = 24 * HOUR

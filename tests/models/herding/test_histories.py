@@ -3,9 +3,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from herdless.models.herding import histories as module
-from herdless.models.herding.histories import catch_up, summarise, summary_width
-from herdless.models.herding.registry import score
+from herdless_models.herding import histories as module
+from herdless_models.herding.histories import catch_up, summarise, summary_width
+from herdless_models.herding.registry import score
 from tests.models.herding.worlds import catalogue, histories_of, rows_of, shown_before, zeros
 
 

@@ -3,11 +3,11 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from herdless.models.herding import beliefs
-from herdless.models.herding.histories import summarise
-from herdless.models.herding.influence import Blocks, Influence
-from herdless.models.herding.posterior import Likelihood, find_posterior
-from herdless.models.herding.prior import default_prior, fit_priors
+from herdless_models.herding import beliefs
+from herdless_models.herding.histories import summarise
+from herdless_models.herding.influence import Blocks, Influence
+from herdless_models.herding.posterior import Likelihood, find_posterior
+from herdless_models.herding.prior import default_prior, fit_priors
 from tests.models.herding.worlds import catalogue, histories_of, rows_of, scored, shift_of, shown_before, zeros
 
 

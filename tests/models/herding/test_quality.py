@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from herdless.models.herding.backtest import backtest
-from herdless.models.herding.bursts import find_bursts
-from herdless.models.herding.registry import MODELS
-from herdless.streamer.files.reading import read_site
-from herdless.streamer.settings.files import FileSettings
-from herdless.streamer.settings.scale import Scale
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.files.reading import read_site
+from herdless.settings.files import FileSettings
+from herdless.settings.scale import Scale
+from herdless.settings.scoring import ScoringSettings
+from herdless_models.herding.backtest import backtest
+from herdless_models.herding.bursts import find_bursts
+from herdless_models.herding.registry import MODELS
 from tests.models.herding.worlds import catalogue, fitted, raw_means, scored
 
 DATA = Path(__file__).parents[4] / "shared" / "data"

@@ -6,11 +6,11 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
-from herdless.models.herding import groups
-from herdless.models.herding.forecast import forecast
-from herdless.models.herding.histories import summarise
-from herdless.models.herding.model import CategoryModel
-from herdless.models.herding.registry import MAX_HISTORY, MODELS, default_model, fit, sample_rows, score
+from herdless_models.herding import groups
+from herdless_models.herding.forecast import forecast
+from herdless_models.herding.histories import summarise
+from herdless_models.herding.model import CategoryModel
+from herdless_models.herding.registry import MAX_HISTORY, MODELS, default_model, fit, sample_rows, score
 from tests.models.herding.worlds import catalogue, fitted, histories_of, joined, raw_means, scored, zeros
 
 every_model = pytest.mark.parametrize("name", MODELS)

@@ -7,9 +7,9 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from herdless.models.herding.posterior import Likelihood
-from herdless.models.herding.simulate import World, simulate
-from herdless.models.herding.surrogate import Inference, Parameters, out_of_sample_mu, updated_mu
+from herdless_models.herding.posterior import Likelihood
+from herdless_models.herding.simulate import World, simulate
+from herdless_models.herding.surrogate import Inference, Parameters, out_of_sample_mu, updated_mu
 from tests.models.herding.worlds import (
     catalogue,
     fitted,

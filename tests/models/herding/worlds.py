@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from herdless.models.arrays import starts_of
-from herdless.models.herding.histories import Histories, summarise
-from herdless.models.herding.registry import fit, score
-from herdless.models.herding.simulate import World, simulate
+from herdless_models.arrays import starts_of
+from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.registry import fit, score
+from herdless_models.herding.simulate import World, simulate
 
 
 def histories_of(rows, n_levels=5):

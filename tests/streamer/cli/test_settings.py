@@ -5,12 +5,12 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from herdless.models.herding.registry import MODELS
-from herdless.streamer.cli.options import environment, with_settings
-from herdless.streamer.errors import InputError
-from herdless.streamer.settings.scale import Scale
-from herdless.streamer.settings.scoring import ScoringSettings
-from herdless.streamer.settings.service import ConnectionSettings
+from herdless.cli.options import environment, with_settings
+from herdless.errors import InputError
+from herdless.settings.scale import Scale
+from herdless.settings.scoring import ScoringSettings
+from herdless.settings.service import ConnectionSettings
+from herdless_models.herding.registry import MODELS
 
 
 def parsed(*arguments, **variables):

@@ -1,7 +1,7 @@
-from herdless.streamer.cli.status_report import print_models
-from herdless.streamer.files.reading import read_site
-from herdless.streamer.settings.files import FileSettings
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.cli.status_report import print_models
+from herdless.files.reading import read_site
+from herdless.settings.files import FileSettings
+from herdless.settings.scoring import ScoringSettings
 
 
 def test_a_thin_category_comes_last_and_does_not_claim_the_pooled_ratings(tmp_path, capsys):

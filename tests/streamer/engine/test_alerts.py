@@ -1,10 +1,10 @@
 import numpy as np
 
-from herdless.streamer.engine.site import Site
-from herdless.streamer.events.batches import Ratings
-from herdless.streamer.events.limits import SECOND
-from herdless.streamer.events.texts import Texts
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.engine.site import Site
+from herdless.events.batches import Ratings
+from herdless.events.limits import SECOND
+from herdless.events.texts import Texts
+from herdless.settings.scoring import ScoringSettings
 
 NEW_YEAR_2024 = 1_704_067_200 * SECOND
 PAST = [4, 3] * 50 + [0] * 30 + [4, 3] * 100

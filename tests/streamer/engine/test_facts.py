@@ -6,17 +6,17 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from herdless.streamer.engine import standing
-from herdless.streamer.engine.activity import CHOSEN
-from herdless.streamer.engine.deltas import Deltas
-from herdless.streamer.engine.descriptions import Descriptions
-from herdless.streamer.engine.facts import UserEvents
-from herdless.streamer.engine.logs import Logs
-from herdless.streamer.engine.ordering import order_by
-from herdless.streamer.engine.site import Site
-from herdless.streamer.engine.users import Users
-from herdless.streamer.events.texts import keys_of
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.engine import standing
+from herdless.engine.activity import CHOSEN
+from herdless.engine.deltas import Deltas
+from herdless.engine.descriptions import Descriptions
+from herdless.engine.facts import UserEvents
+from herdless.engine.logs import Logs
+from herdless.engine.ordering import order_by
+from herdless.engine.site import Site
+from herdless.engine.users import Users
+from herdless.events.texts import keys_of
+from herdless.settings.scoring import ScoringSettings
 from tests.support.events import columns
 from tests.support.reference import Reference, messy_events
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from herdless.models.herding.histories import Histories
-from herdless.streamer.engine.model_set import ModelSet
-from herdless.streamer.errors import InputError
-from herdless.streamer.events.texts import Texts
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.engine.model_set import ModelSet
+from herdless.errors import InputError
+from herdless.events.texts import Texts
+from herdless.settings.scoring import ScoringSettings
+from herdless_models.herding.histories import Histories
 
 SCORING = ScoringSettings(model="bayesian")
 

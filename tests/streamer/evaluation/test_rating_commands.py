@@ -7,14 +7,14 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from herdless.models.herding.registry import MODELS, default_model
-from herdless.models.herding.simulate import MAGNITUDES
-from herdless.streamer.cli.commands import forecast, score
-from herdless.streamer.cli.commands.evaluate import scores as evaluate
-from herdless.streamer.cli.commands.simulate import ratings as simulate
-from herdless.streamer.engine.forecasting import Question, forecast_item
-from herdless.streamer.errors import InputError
-from herdless.streamer.settings.scale import Scale
+from herdless.cli.commands import forecast, score
+from herdless.cli.commands.evaluate import scores as evaluate
+from herdless.cli.commands.simulate import ratings as simulate
+from herdless.engine.forecasting import Question, forecast_item
+from herdless.errors import InputError
+from herdless.settings.scale import Scale
+from herdless_models.herding.registry import MODELS, default_model
+from herdless_models.herding.simulate import MAGNITUDES
 from tests.models.herding.worlds import histories_of
 
 HALF_STARS = ("--scale", "0.5:5:0.5")

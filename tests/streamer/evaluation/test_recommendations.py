@@ -6,16 +6,16 @@ import pytest
 from click.testing import CliRunner
 from scipy.stats import norm
 
-from herdless.streamer.cli.commands.evaluate import recommendations as evaluate
-from herdless.streamer.cli.commands.simulate import bandits
-from herdless.streamer.engine.recommending.arms import arms_of
-from herdless.streamer.evaluation.hits import usual_listers
-from herdless.streamer.evaluation.live import MEASURES, compare_arms
-from herdless.streamer.evaluation.recommendations import Schedule, replay
-from herdless.streamer.evaluation.replay import Timeline
-from herdless.streamer.events.texts import keys_of
-from herdless.streamer.settings.recommending import RecommendingSettings, parse_split
-from herdless.streamer.settings.scale import Scale
+from herdless.cli.commands.evaluate import recommendations as evaluate
+from herdless.cli.commands.simulate import bandits
+from herdless.engine.recommending.arms import arms_of
+from herdless.evaluation.hits import usual_listers
+from herdless.evaluation.live import MEASURES, compare_arms
+from herdless.evaluation.recommendations import Schedule, replay
+from herdless.evaluation.replay import Timeline
+from herdless.events.texts import keys_of
+from herdless.settings.recommending import RecommendingSettings, parse_split
+from herdless.settings.scale import Scale
 from tests.support.shoppers import category_of, shoppers, site_of
 
 SETTINGS = RecommendingSettings()

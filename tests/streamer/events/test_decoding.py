@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from herdless.streamer.errors import InputError
-from herdless.streamer.events.batches import WITHDRAWN
-from herdless.streamer.events.decoding import SLICE_RECORDS
-from herdless.streamer.events.encoding import encode
-from herdless.streamer.settings.scale import Scale
+from herdless.errors import InputError
+from herdless.events.batches import WITHDRAWN
+from herdless.events.decoding import SLICE_RECORDS
+from herdless.events.encoding import encode
+from herdless.settings.scale import Scale
 from tests.support.events import RECORD_TIME, columns, decode
 from tests.support.reference import messy_events
 

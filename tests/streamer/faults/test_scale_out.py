@@ -6,8 +6,8 @@ from itertools import pairwise
 from aiokafka import AIOKafkaConsumer
 from redis import Redis
 
-from herdless.streamer.service.waiting import Waiter
-from herdless.streamer.settings.service import INPUTS
+from herdless.service.waiting import Waiter
+from herdless.settings.service import INPUTS
 from tests.chaos.load import Load
 from tests.chaos.refitter import JOURNAL
 from tests.chaos.rig import Rig

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from herdless.streamer.stack.ports import free_port
+from herdless.stack.ports import free_port
 from tests.support.secure_servers import MECHANISMS, PASSWORD, secure_kafka, secure_redis
 from tests.support.site import LiveSite
 

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from herdless.streamer.events.batches import WITHDRAWN
-from herdless.streamer.files.reading import read_events
-from herdless.streamer.settings.files import FileSettings
-from herdless.streamer.settings.scale import Scale
+from herdless.events.batches import WITHDRAWN
+from herdless.files.reading import read_events
+from herdless.settings.files import FileSettings
+from herdless.settings.scale import Scale
 
 HALVES = Scale(1, 5, 0.5)
 CSV = """\

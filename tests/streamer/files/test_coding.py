@@ -3,7 +3,7 @@ import random
 import polars as pl
 import pytest
 
-from herdless.streamer.files import coding
+from herdless.files import coding
 
 
 @pytest.mark.parametrize("distinct", [1, 254, 255, 256, 3000])

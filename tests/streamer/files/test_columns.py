@@ -1,6 +1,6 @@
 import pytest
 
-from herdless.streamer.errors import InputError
+from herdless.errors import InputError
 from tests.streamer.files.samples import CSV, EXPECTED, read, rows
 
 BODY = CSV.split("\n", 1)[1]

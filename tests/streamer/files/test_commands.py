@@ -10,12 +10,12 @@ from contextlib import suppress
 
 import pytest
 
-from herdless.streamer.files.reading import read_site
-from herdless.streamer.pages.report import findings
-from herdless.streamer.settings.files import FileSettings
-from herdless.streamer.settings.scoring import ScoringSettings
+from herdless.files.reading import read_site
+from herdless.pages.report import findings
+from herdless.settings.files import FileSettings
+from herdless.settings.scoring import ScoringSettings
 
-COMMAND = [sys.executable, "-m", "herdless.streamer.cli.main"]
+COMMAND = [sys.executable, "-m", "herdless.cli.main"]
 RATINGS = "user_id,item_id,rating\nann,007,1\nbob,007,4\nann,b7,2\nann,007,5\ncat,c1,3\n"
 CATALOG = "code,label,shelf\n007,[red]Spy\x1b[0m,Films\nb7,=Bee,Books\nc1,Cats,Books\n"
 WITH_CATALOG = ("--catalog", "items.csv", "--catalog-columns", "item_id=code,title=label,category=shelf")

@@ -13,10 +13,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from herdless.streamer.errors import InputError
-from herdless.streamer.files.formats import delimited, jsonlines
-from herdless.streamer.files.reading import read_events
-from herdless.streamer.settings.files import FileSettings
+from herdless.errors import InputError
+from herdless.files.formats import delimited, jsonlines
+from herdless.files.reading import read_events
+from herdless.settings.files import FileSettings
 from tests.streamer.files.samples import CSV, EXPECTED, HALVES, padded, read, rows
 
 HEADER, BODY = CSV.split("\n", 1)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from herdless.streamer.errors import InputError
-from herdless.streamer.files.reading import read_events
-from herdless.streamer.settings.files import FileSettings
-from herdless.streamer.settings.scale import Scale
+from herdless.errors import InputError
+from herdless.files.reading import read_events
+from herdless.settings.files import FileSettings
+from herdless.settings.scale import Scale
 from tests.streamer.files.samples import rows
 
 DATA = Path(__file__).parents[4] / "shared" / "data"

@@ -8,12 +8,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from xxhash import xxh3_64_intdigest
 
-from herdless.streamer.errors import InputError
-from herdless.streamer.events.batches import UNSTATED, kind_of
-from herdless.streamer.events.decoding import Decoder
-from herdless.streamer.events.times import iso_times, now
-from herdless.streamer.settings.scale import Scale
-from herdless.streamer.settings.service import INPUTS
+from herdless.errors import InputError
+from herdless.events.batches import UNSTATED, kind_of
+from herdless.events.decoding import Decoder
+from herdless.events.times import iso_times, now
+from herdless.settings.scale import Scale
+from herdless.settings.service import INPUTS
 from tests.streamer.files.samples import HALVES, micros, padded, read, rows
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from herdless.streamer.errors import InputError
+from herdless.errors import InputError
 from tests.streamer.files.samples import micros, padded, read
 
 DAY = micros(2024, 3, 14)

@@ -5,9 +5,9 @@ import json
 import msgspec
 import pytest
 
-from herdless.streamer.errors import InputError
-from herdless.streamer.files import writing
-from herdless.streamer.files.writing import write_records
+from herdless.errors import InputError
+from herdless.files import writing
+from herdless.files.writing import write_records
 from tests.streamer.files.samples import CSV, read
 
 

@@ -2,7 +2,7 @@ import secrets
 
 import pytest
 
-from herdless.streamer.settings.service import ConnectionSettings
+from herdless.settings.service import ConnectionSettings
 from tests.streamer.http import shop
 from tests.streamer.http.serving import Client
 from tests.support.servers import wait_until

@@ -11,18 +11,18 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from herdless.streamer.http.app import build_app
-from herdless.streamer.http.backend import Backend
-from herdless.streamer.settings.http import HttpSettings
-from herdless.streamer.settings.recommending import RecommendingSettings
-from herdless.streamer.settings.scale import Scale
-from herdless.streamer.settings.scoring import ScoringSettings
-from herdless.streamer.settings.service import WorkerSettings
-from herdless.streamer.settings.worker import Settings
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.tables.connection import connect
-from herdless.streamer.tables.control import Pulse
-from herdless.streamer.tables.deployment import Deployment
+from herdless.http.app import build_app
+from herdless.http.backend import Backend
+from herdless.settings.http import HttpSettings
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scale import Scale
+from herdless.settings.scoring import ScoringSettings
+from herdless.settings.service import WorkerSettings
+from herdless.settings.worker import Settings
+from herdless.stack.ports import free_port
+from herdless.tables.connection import connect
+from herdless.tables.control import Pulse
+from herdless.tables.deployment import Deployment
 from tests.support.servers import wait_until
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from herdless.streamer.errors import InputError
-from herdless.streamer.http.access import check_exposure
-from herdless.streamer.http.api import ROUTES
-from herdless.streamer.settings.http import HttpSettings
+from herdless.errors import InputError
+from herdless.http.access import check_exposure
+from herdless.http.api import ROUTES
+from herdless.settings.http import HttpSettings
 from tests.streamer.http.serving import serving
 
 TOKEN = "s3cret-token"

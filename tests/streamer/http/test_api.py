@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
-from herdless.streamer.http.api import items
+from herdless.http.api import items
 from tests.streamer.http.serving import serving
 from tests.streamer.http.shop import ODD_IDS, RATINGS
 from tests.support.browser import HOSTILE

@@ -9,10 +9,10 @@ import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
-from herdless.streamer.http.api import ROUTES
-from herdless.streamer.http.contracts.asyncapi import RECORDS, asyncapi
-from herdless.streamer.http.contracts.manual import generated
-from herdless.streamer.settings.service import INPUTS, OUTPUTS, ConnectionSettings
+from herdless.http.api import ROUTES
+from herdless.http.contracts.asyncapi import RECORDS, asyncapi
+from herdless.http.contracts.manual import generated
+from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
 from tests.streamer.http import shop
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -21,7 +21,7 @@ DOCS = Path(__file__).parents[3] / "docs"
 def test_the_committed_copies_are_current():
     files = generated(DOCS)
     stale = [path.name for path, text in files.items() if path.read_text("utf-8") != text]
-    assert not stale, "run `python -m herdless.streamer.http.contracts docs`"
+    assert not stale, "run `python -m herdless.http.contracts docs`"
     assert set((DOCS / "contracts").rglob("*.json")) <= files.keys()
 
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from itertools import islice
 
-from herdless.streamer.http import scans
-from herdless.streamer.http.api import ROUTES
-from herdless.streamer.settings.scale import Scale
-from herdless.streamer.tables import connection
-from herdless.streamer.tables.reader import TableReader
+from herdless.http import scans
+from herdless.http.api import ROUTES
+from herdless.settings.scale import Scale
+from herdless.tables import connection
+from herdless.tables.reader import TableReader
 from tests.chaos.rig import frozen
 from tests.streamer.http.serving import new_tables, serving
 from tests.support.servers import running_redis, wait_until

@@ -1,14 +1,14 @@
 import pytest
 
-from herdless.streamer.http import session as module
-from herdless.streamer.http.session import Session
-from herdless.streamer.service import view
-from herdless.streamer.settings.http import HttpSettings
-from herdless.streamer.settings.recommending import RecommendingSettings
-from herdless.streamer.settings.scoring import ScoringSettings
-from herdless.streamer.settings.service import WorkerSettings
-from herdless.streamer.settings.worker import Settings
-from herdless.streamer.tables.reader import TableReader
+from herdless.http import session as module
+from herdless.http.session import Session
+from herdless.service import view
+from herdless.settings.http import HttpSettings
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless.settings.service import WorkerSettings
+from herdless.settings.worker import Settings
+from herdless.tables.reader import TableReader
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from herdless.streamer.cli import commands
-from herdless.streamer.cli.main import CommandGroup
+from herdless.cli import commands
+from herdless.cli.main import CommandGroup
 from tests.support.browser import HOSTILE, chromium, figure, traces, visit
 
 MANUAL = Path(__file__).parents[3] / "docs/dashboard.md"

@@ -1,13 +1,13 @@
 import pytest
 
-from herdless.streamer.service.context import Context
-from herdless.streamer.service.startup import open_tables
-from herdless.streamer.service.topics import Topics
-from herdless.streamer.settings.http import HttpSettings
-from herdless.streamer.settings.recommending import RecommendingSettings
-from herdless.streamer.settings.scoring import ScoringSettings
-from herdless.streamer.settings.service import WorkerSettings
-from herdless.streamer.settings.worker import Settings
+from herdless.service.context import Context
+from herdless.service.startup import open_tables
+from herdless.service.topics import Topics
+from herdless.settings.http import HttpSettings
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless.settings.service import WorkerSettings
+from herdless.settings.worker import Settings
 
 
 @pytest.fixture

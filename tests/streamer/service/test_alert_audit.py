@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from herdless.streamer.errors import HerdlessError, UnreachableError
-from herdless.streamer.service import alert_audit, watching
-from herdless.streamer.service.held import Held, HeldShards
+from herdless.errors import HerdlessError, UnreachableError
+from herdless.service import alert_audit, watching
+from herdless.service.held import Held, HeldShards
 from tests.support.servers import wait_until
 
 

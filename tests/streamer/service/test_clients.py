@@ -3,11 +3,11 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient
 
-from herdless.streamer.errors import UnreachableError
-from herdless.streamer.service import clients
-from herdless.streamer.service.health import Health
-from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.stack.ports import free_port
+from herdless.errors import UnreachableError
+from herdless.service import clients
+from herdless.service.health import Health
+from herdless.settings.service import ConnectionSettings
+from herdless.stack.ports import free_port
 
 
 @pytest.mark.parametrize("client", [clients.admin, clients.producer, clients.consumer])

@@ -4,8 +4,8 @@ import json
 import signal
 from contextlib import closing
 
-from herdless.streamer.service import clients
-from herdless.streamer.service.topics import Topics
+from herdless.service import clients
+from herdless.service.topics import Topics
 from tests.support.servers import wait_until
 
 TOPICS = "scores", "recommendations"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from herdless.streamer.events.texts import keys_of
+from herdless.events.texts import keys_of
 from tests.support.reference import Reference
 from tests.support.stored import stored_statistics
 

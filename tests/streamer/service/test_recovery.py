@@ -6,8 +6,8 @@ from contextlib import closing
 
 from kafka import TopicPartition
 
-from herdless.streamer.service import clients
-from herdless.streamer.service.topics import Topics
+from herdless.service import clients
+from herdless.service.topics import Topics
 from tests.streamer.service.checks import assert_outputs_match, assert_versions_never_fall
 from tests.support.reference import Reference, messy_events
 from tests.support.site import LiveSite

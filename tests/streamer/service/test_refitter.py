@@ -1,8 +1,8 @@
 import pytest
 
-from herdless.streamer.service import refitter
-from herdless.streamer.tables.fits import Fit
-from herdless.streamer.tables.shard import Shards
+from herdless.service import refitter
+from herdless.tables.fits import Fit
+from herdless.tables.shard import Shards
 
 
 def test_a_refit_whose_process_keeps_dying_is_reported_as_failed(context, monkeypatch):

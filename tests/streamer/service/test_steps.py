@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 from aiokafka import TopicPartition
 
-from herdless.streamer.engine.deltas import Deltas
-from herdless.streamer.engine.descriptions import Descriptions
-from herdless.streamer.engine.facts import UserEvents, stamp_of
-from herdless.streamer.events.texts import keys_of
-from herdless.streamer.service import item_refresh
-from herdless.streamer.service.budget import Budget
-from herdless.streamer.service.item_agent import ItemAgent
-from herdless.streamer.service.outlet import Outlet, shuffle
-from herdless.streamer.service.rounds import Fetch, Round
-from herdless.streamer.service.user_agent import UserAgent
-from herdless.streamer.service.user_publisher import UserPublisher
-from herdless.streamer.tables.control import REBUILDING
-from herdless.streamer.tables.fits import Fit
-from herdless.streamer.tables.shard import Shards
+from herdless.engine.deltas import Deltas
+from herdless.engine.descriptions import Descriptions
+from herdless.engine.facts import UserEvents, stamp_of
+from herdless.events.texts import keys_of
+from herdless.service import item_refresh
+from herdless.service.budget import Budget
+from herdless.service.item_agent import ItemAgent
+from herdless.service.outlet import Outlet, shuffle
+from herdless.service.rounds import Fetch, Round
+from herdless.service.user_agent import UserAgent
+from herdless.service.user_publisher import UserPublisher
+from herdless.tables.control import REBUILDING
+from herdless.tables.fits import Fit
+from herdless.tables.shard import Shards
 from tests.support.events import columns
 from tests.support.stored import stored_statistics
 

@@ -1,5 +1,5 @@
-from herdless.streamer.service.topics import Topics
-from herdless.streamer.service.waiting import Waiter
+from herdless.service.topics import Topics
+from herdless.service.waiting import Waiter
 
 RATING = {"user_id": "ann", "item_id": "lamp", "rating": 4}
 

@@ -5,7 +5,7 @@ import random
 import signal
 import time
 
-from herdless.streamer.events.texts import keys_of
+from herdless.events.texts import keys_of
 from tests.streamer.service.checks import assert_outputs_match, assert_versions_never_fall, stored_bytes
 from tests.support.reference import Reference, messy_events
 from tests.support.servers import wait_until

@@ -5,13 +5,13 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from herdless.streamer.engine.site import Site
-from herdless.streamer.events.batches import Choices, Ratings
-from herdless.streamer.settings.scoring import ScoringSettings
-from herdless.streamer.stack.demo.marketplace import FIRST_BURST, Marketplace
-from herdless.streamer.stack.demo.replay import replay
-from herdless.streamer.stack.demo.ticker import Ticker
-from herdless.streamer.stack.ports import free_port
+from herdless.engine.site import Site
+from herdless.events.batches import Choices, Ratings
+from herdless.settings.scoring import ScoringSettings
+from herdless.stack.demo.marketplace import FIRST_BURST, Marketplace
+from herdless.stack.demo.replay import replay
+from herdless.stack.demo.ticker import Ticker
+from herdless.stack.ports import free_port
 from tests.support.commands import herdless
 
 needs_servers = pytest.mark.usefixtures("kafka", "redis_server")

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from herdless.streamer.settings.stack import DownloadSettings
-from herdless.streamer.stack.cache import FetchError, cached
-from herdless.streamer.stack.jars import Jar, download
-from herdless.streamer.stack.programs import JAVA, REDIS, find_program
+from herdless.settings.stack import DownloadSettings
+from herdless.stack.cache import FetchError, cached
+from herdless.stack.jars import Jar, download
+from herdless.stack.programs import JAVA, REDIS, find_program
 
 JAR = Jar("org.example", "thing", "1.0", hashlib.sha256(b"classes").hexdigest())
 

@@ -1,4 +1,4 @@
-from herdless.streamer.stack import ports
+from herdless.stack import ports
 
 
 def test_a_port_that_the_user_chose_is_not_given_to_another_server(monkeypatch):

@@ -9,7 +9,7 @@ from kafka.admin import NewTopic
 from kafka.errors import KafkaError
 from redis import AuthenticationError, Redis, RedisCluster
 
-from herdless.streamer.errors import HerdlessError
+from herdless.errors import HerdlessError
 from tests.support.processes import listening
 from tests.support.redis_cluster import redis_cluster
 from tests.support.secure_servers import MECHANISMS, PASSWORD, USERNAME, secure_kafka, secure_redis

@@ -7,7 +7,7 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer
 from redis import Redis
 
-from herdless.streamer.stack.ports import free_port
+from herdless.stack.ports import free_port
 from tests.support.commands import herdless
 from tests.support.processes import alive, listening
 from tests.support.servers import wait_until

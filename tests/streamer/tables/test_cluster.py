@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from redis import Connection, Redis
 
-from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.stack.ports import LOOPBACK
-from herdless.streamer.tables.connection import REDIS_ERRORS, connect
-from herdless.streamer.tables.shard import FencedError, Shard, Shards
-from herdless.streamer.tables.writes import Writes
+from herdless.settings.service import ConnectionSettings
+from herdless.stack.ports import LOOPBACK
+from herdless.tables.connection import REDIS_ERRORS, connect
+from herdless.tables.shard import FencedError, Shard, Shards
+from herdless.tables.writes import Writes
 from tests.support.redis_cluster import redis_cluster
 
 

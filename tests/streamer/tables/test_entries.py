@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from herdless.streamer.tables import entries
+from herdless.tables import entries
 
 
 def random_log(rng, size, moments):

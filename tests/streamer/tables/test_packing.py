@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from herdless.streamer.engine.facts import UserEvents
-from herdless.streamer.events.texts import Texts
-from herdless.streamer.tables.packing import pack, unpack
+from herdless.engine.facts import UserEvents
+from herdless.events.texts import Texts
+from herdless.tables.packing import pack, unpack
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 from redis import RedisError
 
-from herdless.models.herding.histories import summarise
-from herdless.streamer.engine.deltas import Deltas
-from herdless.streamer.engine.facts import stamp_of
-from herdless.streamer.errors import HerdlessError, InputError
-from herdless.streamer.settings.scale import Scale
-from herdless.streamer.settings.service import ConnectionSettings
-from herdless.streamer.settings.stack import DownloadSettings
-from herdless.streamer.stack.ports import free_port
-from herdless.streamer.stack.redis import RedisServer
-from herdless.streamer.tables import items, wire
-from herdless.streamer.tables.connection import connect
-from herdless.streamer.tables.deployment import FORMAT, Deployment
-from herdless.streamer.tables.shard import FencedError, Shards
-from herdless.streamer.tables.writes import Writes
+from herdless.engine.deltas import Deltas
+from herdless.engine.facts import stamp_of
+from herdless.errors import HerdlessError, InputError
+from herdless.settings.scale import Scale
+from herdless.settings.service import ConnectionSettings
+from herdless.settings.stack import DownloadSettings
+from herdless.stack.ports import free_port
+from herdless.stack.redis import RedisServer
+from herdless.tables import items, wire
+from herdless.tables.connection import connect
+from herdless.tables.deployment import FORMAT, Deployment
+from herdless.tables.shard import FencedError, Shards
+from herdless.tables.writes import Writes
+from herdless_models.herding.histories import summarise
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from herdless.streamer.terminal.printing import print_table
+from herdless.terminal.printing import print_table
 
 
 def test_a_table_shows_markup_and_escape_codes_as_text(capsys):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from herdless.streamer.terminal.progress import advancing, counted
+from herdless.terminal.progress import advancing, counted
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -6,13 +6,13 @@ import msgspec
 import numpy as np
 import pytest
 
-from herdless.models.crowd.policies import POLICIES
-from herdless.streamer.engine.activity import Activity
-from herdless.streamer.engine.recommending.arms import arms_of
-from herdless.streamer.engine.recommending.model import CrowdModel
-from herdless.streamer.engine.recommending.recommender import Recommender
-from herdless.streamer.events.texts import keys_of
-from herdless.streamer.settings.recommending import RecommendingSettings, parse_split
+from herdless.engine.activity import Activity
+from herdless.engine.recommending.arms import arms_of
+from herdless.engine.recommending.model import CrowdModel
+from herdless.engine.recommending.recommender import Recommender
+from herdless.events.texts import keys_of
+from herdless.settings.recommending import RecommendingSettings, parse_split
+from herdless_models.crowd.policies import POLICIES
 from tests.support.shoppers import category_of, shoppers, site_of
 
 DEFAULT = RecommendingSettings()

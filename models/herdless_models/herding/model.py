@@ -1,0 +1,67 @@
+"""What a fit learns about one category, as plain JSON values."""
+
+import msgspec
+
+from herdless_models.arrays import Floats
+
+Vector = tuple[float, ...]
+Matrix = tuple[Vector, ...]
+
+KNOTS = tuple(2**power for power in range(11))
+"""Positions i at which f and the trend are given. Both are linear in log i between knots, and flat after the last."""
+
+
+class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
+    """Rating i of an item has logits μ + trend(i) + f(i) θ (x_i - reference): Eq. 1, with two more terms.
+
+    An empty tuple stands for a part that the model lacks. Nothing is NaN, and rating units are levels.
+    """
+
+    name: str
+    n_levels: int
+    items_used: int = 0
+    ratings_used: int = 0
+
+    prior_mean: Vector = ()
+    """Of the intrinsic logits μ, for `heard`."""
+    prior_covariance: Matrix = ()
+    pseudo_counts: Vector = ()
+    """The Dirichlet prior, for `bayesian`."""
+    penalty: float = 0.0
+    """The paper's λ, for its own estimators."""
+
+    theta: Matrix = ()
+    """theta[k][j] is how the share of level j in the history moves the logit of level k."""
+    knots: tuple[int, ...] = KNOTS
+    f: Vector = ()
+    trend: Matrix = ()
+    """Per knot and level: the change with position that all items share, and that is not put down to herding."""
+    reference: Vector = ()
+    """The history that sways nobody."""
+    conformity: float = 0.0
+    """From 0, if a history pushes every rater alike, to 1, if it only pulls raters who disagree with it."""
+    overdispersion: Vector = ()
+    """Per knot: the variance of the mean of that many ratings in a row over that by chance. Above 1, quality drifts."""
+
+    evidence: float = 0.0
+    """Of herding, in standard errors; negative if raters go against the history. Only `heard` tests for it."""
+    site_evidence: float = 0.0
+    """The same of all categories together. Where it is strong, a category that looks like the rest is corrected too."""
+    corrected: bool = False
+    """Whether scores get a herding correction."""
+    effect: float = 0.0
+    """Root mean square of that correction over the items used, in levels."""
+    relative_error: float = 0.0
+    """Standard error of the correction, as a share of what it would be at a conformity of 0."""
+    growth_a: float | None = None
+    """With `growth_b`, the least-squares fit f(n) ≈ a exp(b n) - 1 of section 5.3."""
+    growth_b: float | None = None
+
+
+def vector(values: Floats) -> Vector:
+    """Rounded, so that stored models are short."""
+    return tuple(values.round(7).tolist())
+
+
+def matrix(values: Floats) -> Matrix:
+    return tuple(map(vector, values))

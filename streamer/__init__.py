@@ -1,1 +1,0 @@
-"""Everything around the mathematics: events, engine, tables, agents, HTTP and command line."""

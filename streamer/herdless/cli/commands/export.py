@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import click
+
+from herdless.cli.options import with_settings
+from herdless.settings.service import ConnectionSettings
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@with_settings(connection=ConnectionSettings)
+def command(folder: Path, connection: ConnectionSettings) -> None:
+    """Write the tables into FOLDER, as files of events.
+
+    `rebuild --from FOLDER` reads it back, and `send --kind KIND` any one of its files.
+    """
+    from herdless.cli.service import waiting
+    from herdless.service.export_folder import write_export
+    from herdless.service.progress import Progress
+    from herdless.service.topics import Topics
+    from herdless.tables.reader import TableReader
+    from herdless.terminal.progress import working
+
+    tables = TableReader.connect(connection)
+    with Topics(connection) as topics:
+        # What has been read from the inputs is in the export once it has passed both internal topics.
+        progress = Progress(tables, topics)
+        covered = progress.ends["inputs"] = tables.control.offsets()
+        if tables.control.pulses():
+            with waiting(tables) as waiter:
+                waiter.until(progress.unread)
+        elif pending := progress.unread():
+            click.echo(f"No worker is running, and the export lacks {pending}.", err=True)
+            covered = {}
+    with working("Exporting"):
+        manifest = write_export(tables, folder, covered)
+    click.echo(f"Wrote {', '.join(f'{count:,} {kind}' for kind, count in manifest.events.items())} events to {folder}.")

@@ -1,0 +1,35 @@
+from typing import Any
+
+import click
+import msgspec
+
+from herdless.cli.options import with_settings
+from herdless.settings.service import ConnectionSettings
+
+
+@click.command()
+@click.argument("topic")
+@click.option("--new", is_flag=True, help="Leave out what the topic holds already.")
+@click.option("--exit", "leave", is_flag=True, help="Stop at the topic's present end, rather than follow it.")
+@with_settings(connection=ConnectionSettings)
+def command(topic: str, new: bool, leave: bool, connection: ConnectionSettings) -> None:
+    """Print a topic as JSON lines: scores, recommendations, models, alerts or dead-letters."""
+    from herdless.service.watching import read_topic
+
+    out = click.get_binary_stream("stdout")
+    for records in read_topic(connection, topic, from_start=not new, follow=not leave):
+        out.writelines(map(_json_line, records))
+        out.flush()
+
+
+def _json_line(record: Any) -> bytes:
+    """A record as it is. A tombstone or a dead letter is described, as neither need be JSON."""
+    headers = {name: _text(value) for name, value in record.headers}
+    if "reason" in headers:
+        return msgspec.json.encode(headers | {"key": _text(record.key), "value": _text(record.value)}) + b"\n"
+    line: bytes = record.value or msgspec.json.encode({"key": _text(record.key), "deleted": True})
+    return line + b"\n"
+
+
+def _text(value: bytes | None) -> str | None:
+    return None if value is None else value.decode(errors="backslashreplace")

@@ -1,0 +1,40 @@
+import click
+
+from herdless.cli.options import with_settings
+from herdless.settings.http import HttpSettings
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless.settings.service import ConnectionSettings, WorkerSettings
+from herdless.settings.worker import Settings
+
+
+@click.command()
+@with_settings(
+    connection=ConnectionSettings,
+    worker=WorkerSettings,
+    scoring=ScoringSettings,
+    recommending=RecommendingSettings,
+    http=HttpSettings,
+)
+def command(
+    connection: ConnectionSettings,
+    worker: WorkerSettings,
+    scoring: ScoringSettings,
+    recommending: RecommendingSettings,
+    http: HttpSettings,
+) -> None:
+    """Run one worker against any Kafka and Redis."""
+    from herdless.engine.model_set import ModelSet
+    from herdless.events.decoding import Decoder
+    from herdless.http.access import check_exposure
+    from herdless.service.logs import configure_logs
+    from herdless.service.worker import run_worker
+    from herdless.stack.ports import require_free
+
+    # Mistakes in the settings show now, not once the servers answer.
+    ModelSet.default(scoring)
+    Decoder(scoring.scale, connection.fields)
+    check_exposure(http)
+    require_free(http.http_port, "--http-port", http.http_host)
+    configure_logs(worker.log_format)
+    run_worker(Settings(connection, worker, scoring, recommending, http))

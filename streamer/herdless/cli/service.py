@@ -1,0 +1,27 @@
+"""Long calls on a running service, with their progress shown."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from herdless.events.batches import Events, kind_of
+from herdless.service.sending import send_events
+from herdless.service.waiting import Waiter
+from herdless.settings.scale import Scale
+from herdless.settings.service import ConnectionSettings
+from herdless.tables.reader import TableReader
+from herdless.terminal.progress import advancing, working
+
+
+@contextmanager
+def waiting(tables: TableReader) -> Iterator[Waiter]:
+    with working("Waiting") as describe:
+        yield Waiter(tables, describe)
+
+
+def send_shown(connection: ConnectionSettings, events: Events, scale: Scale) -> None:
+    topic = connection.topic(kind_of(events))
+    with advancing(f"Sending to {topic}", len(events)) as advance:
+        send_events(connection, events, scale, advance)
+    click.echo(f"Sent {len(events):,} events to {topic}.")

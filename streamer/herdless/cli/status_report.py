@@ -1,0 +1,52 @@
+"""What `status` and `refit` print."""
+
+from typing import Any
+
+import click
+
+from herdless.service.status import Status
+from herdless.terminal.printing import print_table, printable
+
+SHOWN_MODELS = 30
+
+
+def print_status(status: Status) -> None:
+    form = f"scale {status.scale}, {status.shards} shards" + ", being rebuilt" * status.rebuilding
+    unpublished = f"{status.unpublished_scores:,} scores, {status.unpublished_recommendations:,} lists"
+    ready = sum(not pulse.trouble for pulse in status.workers)
+    lines = [
+        f"Tables        {status.items:,} items, {status.users:,} users; {form}",
+        f"Lag           {status.lag:,} events, {status.internal_lag:,} batches between agents",
+        f"To publish    {unpublished}",
+        f"Dead letters  {status.dead_letters:,}" + " (see `herdless watch dead-letters`)" * bool(status.dead_letters),
+        f"Workers       {ready} ready of {len(status.workers)}",
+        *(f"              {pulse.worker}: {pulse.trouble}" for pulse in status.workers if pulse.trouble),
+    ]
+    if status.refit_failure:
+        lines.append(f"Last refit    failed: {status.refit_failure}")
+    click.echo("\n".join(map(printable, lines)) + "\n")
+    print_models(status.models)
+
+
+def print_models(models: list[dict[str, Any]]) -> None:
+    if not models:
+        click.echo("No model has been fitted yet.")
+        return
+    largest = sorted(models, key=lambda model: (not model["pinned"], model["pooled"], -model["ratings_used"]))[
+        :SHOWN_MODELS
+    ]
+    rows = [
+        [
+            m["category"],
+            m["name"],
+            *(("too few", None) if m["pooled"] else (m["ratings_used"], m["evidence"])),
+            m["effect"] if m["corrected"] else "none",
+            str(m["model_version"]),
+            "pinned" if m["pinned"] else "",
+        ]
+        for m in largest
+    ]
+    print_table(["Category", "Model", "Ratings used", "Evidence", "Correction", "Version", ""], rows)
+    if len(models) > len(largest):
+        click.echo(f"... and {len(models) - len(largest):,} more; `herdless status --json` has all.")
+    click.echo("Evidence of herding is in standard errors. Correction is its typical size on the rating scale.")

@@ -1,0 +1,16 @@
+"""The routes under /v1. Each is declared once, by a typed function, from which parsing and OpenAPI follow."""
+
+from herdless.http.api import items, lists, site, users
+
+ROUTES = (
+    items.score,
+    items.forecast,
+    items.history,
+    users.recommendations,
+    users.statistics,
+    lists.top,
+    lists.search,
+    lists.alerts,
+    site.models,
+    site.status,
+)

@@ -1,0 +1,78 @@
+"""Routes about one item."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from msgspec import Meta
+
+from herdless.engine.descriptions import leading
+from herdless.engine.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
+from herdless.engine.scoring import Score
+from herdless.events.texts import keys_of
+from herdless.events.times import now
+from herdless.http.api.route import OneQuery, Sources, route
+from herdless.http.errors import RequestError
+from herdless.http.session import Session
+from herdless.pages.history import History, history_of, outline_of
+from herdless.tables.reader import TableReader
+from herdless_models.herding.histories import Summaries
+
+LONGEST_LOG = 50_000
+"""Ratings. Redis does nothing else while it hands over a log, so a longer one is never asked for."""
+
+
+class ForecastQuery(OneQuery, frozen=True):
+    next: Annotated[int, Meta(ge=1, le=MOST_RATINGS, description="Ratings to look ahead.")] = 100
+    inject: Annotated[
+        Annotated[str, Meta(max_length=400)] | None,
+        Meta(description="What if these ratings came first: COUNTxRATING, such as `50x5` or `20x1,10x2`."),
+    ] = None
+
+
+@route("/v1/items/{id}/score")
+async def score(sources: Sources, query: OneQuery) -> Score:
+    """An item's score with herding removed, as of now."""
+    keys = keys_of([query.id])
+    scores = await sources.backend.quick(lambda session: session.tables.scores(keys, session.view.models, now()))
+    if not scores:
+        raise _unrated(query.id)
+    return scores[0]
+
+
+@route("/v1/items/{id}/forecast")
+async def forecast(sources: Sources, query: ForecastQuery) -> ItemForecast:
+    """An item's next ratings and its displayed mean after them, with or without injected ratings."""
+
+    def answer(session: Session) -> ItemForecast:
+        tables = session.tables
+        question = Question.parse(tables.scale, query.next, query.inject)
+        category, summary = _summary(tables, query.id)
+        return forecast_item(query.id, summary, session.view.models.of(category).model, question)
+
+    return await sources.backend.slow(answer)
+
+
+@route("/v1/items/{id}/history")
+async def history(sources: Sources, query: OneQuery) -> History:
+    """An item's raw mean as its ratings came in, in up to 200 points."""
+
+    def answer(session: Session) -> History:
+        tables, (_, summary) = session.tables, _summary(session.tables, query.id)
+        if summary.histograms().sum() > LONGEST_LOG:
+            return outline_of(summary, tables.scale)
+        return history_of(tables.logs(keys_of([query.id])), tables.scale)
+
+    return await sources.backend.slow(answer)
+
+
+def _summary(tables: TableReader, item_id: str) -> tuple[str, Summaries]:
+    """With the category that picks its model."""
+    about, heads, summary = tables.summaries(keys_of([item_id]))
+    if not heads.histogram.any():
+        raise _unrated(item_id)
+    return leading(about.category).tolist()[0], summary
+
+
+def _unrated(item_id: str) -> RequestError:
+    message = f"no item {item_id!r} has a rating; ids are exact, and /v1/search finds them"
+    return RequestError(HTTPStatus.NOT_FOUND, "unknown_item", message)

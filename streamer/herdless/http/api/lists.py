@@ -1,0 +1,102 @@
+"""Routes that list items and alerts."""
+
+import heapq
+from operator import attrgetter
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from herdless.engine.alerts import Alert
+from herdless.events.texts import keys_of
+from herdless.http.api.route import Id, Name, Query, Sources, route
+from herdless.http.categories import require_category
+from herdless.http.scans import LONGEST_LIST, Filter
+from herdless.http.session import Session
+from herdless.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ranked, telling
+from herdless_models.arrays import Keys
+
+ORDERS = (
+    "`score`, `lower_bound` (`score_low`), `overrated` or `underrated` (`herding_adjustment`), "
+    "`flattered` (`raw_mean` less `score`) or `count`."
+)
+Count = Annotated[int, Meta(ge=1, le=LONGEST_LIST, description="The most entries to give.")]
+
+
+class TopQuery(Query, frozen=True, kw_only=True):
+    by: Annotated[Order, Meta(description=ORDERS)] = "score"
+    count: Count = 20
+    category: Annotated[Name | None, Meta(description="Only items in this category.")] = None
+    min_ratings: Annotated[
+        Annotated[int, Meta(ge=1, le=10**9)] | None,
+        Meta(
+            description="Only items with at least so many ratings. "
+            "Without it, `overrated`, `underrated` and `flattered` leave out thinly rated items."
+        ),
+    ] = None
+
+
+class SearchQuery(TopQuery, frozen=True, kw_only=True):
+    q: Annotated[Id, Meta(description="Words that must all be in the id or the title, in any case.")]
+    by: Annotated[Order, Meta(description=ORDERS)] = "count"
+
+
+class AlertsQuery(Query, frozen=True):
+    count: Count = 20
+    item_id: Annotated[Id | None, Meta(description="Only this item's.")] = None
+
+
+class Items(msgspec.Struct):
+    """Among the items with `min_ratings`. Unless `complete`, the first pass is under way: these are the best so far."""
+
+    items: list[Entry]
+    min_ratings: int
+    complete: bool
+
+
+class Alerts(msgspec.Struct):
+    """The latest first."""
+
+    alerts: list[Alert]
+
+
+@route("/v1/top")
+async def top(sources: Sources, query: TopQuery) -> Items:
+    """The best items, or those that herding has moved most."""
+    await require_category(sources.backend, query.category)
+    wanted = Filter(query.category, (), query.min_ratings or 1)
+    return await _listed(sources, query, wanted, *await sources.scans.leaders(wanted))
+
+
+@route("/v1/search")
+async def search(sources: Sources, query: SearchQuery) -> Items:
+    """The items whose id or title has some words."""
+    await require_category(sources.backend, query.category)
+    wanted = Filter(query.category, tuple(query.q.casefold().split()), query.min_ratings or 1)
+    keys, complete = await sources.scans.leaders(wanted)
+    return await _listed(sources, query, wanted, np.union1d(keys, keys_of([query.q])), complete)
+
+
+@route("/v1/alerts")
+async def alerts(sources: Sources, query: AlertsQuery) -> Alerts:
+    """Bursts of ratings that an item's history makes very unlikely."""
+
+    def answer(session: Session) -> Alerts:
+        found = session.tables.alerts(keys_of([query.item_id]) if query.item_id else None)
+        return Alerts(heapq.nlargest(query.count, found, key=attrgetter("end", "key")))
+
+    return await sources.backend.slow(answer)
+
+
+async def _listed(sources: Sources, query: TopQuery, wanted: Filter, keys: Keys, complete: bool) -> Items:
+    """The leaders are read again, so their figures are current even if the pass is not."""
+
+    def answer(session: Session) -> Items:
+        items = wanted.apply(session.tables.directory(keys))
+        summary = query.min_ratings is None and query.by in CORRECTIONS
+        least = least_ratings(items) if summary else wanted.least
+        rows = ranked(items, query.by, query.count, telling(items, query.by, least) if summary else True)
+        return Items(entries(items.take(rows)), least, complete)
+
+    return await sources.backend.quick(answer)

@@ -1,0 +1,84 @@
+"""Routes about the deployment as a whole."""
+
+import heapq
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from herdless.engine.model_set import ModelSet
+from herdless.http.api.route import Name, Query, Sources, route
+from herdless.http.categories import require_category
+from herdless.http.session import Session
+from herdless.http.traffic import Sample
+from herdless.tables.control import Pulse
+from herdless_models.herding.model import CategoryModel
+
+
+class ModelsQuery(Query, frozen=True):
+    category: Annotated[Name | None, Meta(description="Only this category's.")] = None
+    count: Annotated[int, Meta(ge=1, le=1000, description="The most models to give.")] = 100
+
+
+class Model(CategoryModel, frozen=True, kw_only=True):
+    """A category's score model. `corrected` says whether herding is removed, and `effect` is its size as a rating."""
+
+    category: str
+    scale: str
+    pooled: bool
+    pinned: bool
+    model_version: int
+    version: int
+
+
+class Models(msgspec.Struct):
+    """The largest categories first, out of `total`."""
+
+    models: list[Model]
+    total: int
+
+
+class SiteStatus(msgspec.Struct):
+    """`levels` are the ratings on the scale, and `traffic` covers the last five minutes, oldest first."""
+
+    levels: list[float]
+    items: int
+    users: int
+    workers: list[Pulse]
+    refit_failure: str | None
+    traffic: list[Sample]
+
+
+@route("/v1/models")
+async def models(sources: Sources, query: ModelsQuery) -> Models:
+    """Each category's θ, f, prior and evidence of herding."""
+    await require_category(sources.backend, query.category)
+
+    def answer(session: Session) -> Models:
+        held = session.view.models
+        names = [name for name in sorted(held.categories) if query.category in (None, name)]
+        sizes = {name: 0 if held.of(name).pooled else held.of(name).model.ratings_used for name in names}
+        largest = heapq.nlargest(query.count, names, key=sizes.__getitem__)
+        chosen = ModelSet(held.pooled, {name: held.categories[name] for name in largest})
+        records = [Model(**record) for record in chosen.records(session.tables.scale, session.view.fit.version)]
+        return Models(sorted(records, key=lambda model: -sizes[model.category]), len(names))
+
+    return await sources.backend.slow(answer)
+
+
+@route("/v1/status")
+async def status(sources: Sources, query: Query) -> SiteStatus:
+    """The scale, the workers, and the whole site's throughput, lag and dead letters."""
+
+    def answer(session: Session) -> SiteStatus:
+        tables = session.tables
+        return SiteStatus(
+            levels=tables.scale.values,
+            items=tables.sizes("items", "about"),
+            users=tables.sizes("users", "facts"),
+            workers=tables.control.pulses(),
+            refit_failure=session.view.fit.failure,
+            traffic=list(session.traffic.samples),
+        )
+
+    return await sources.backend.quick(answer)

@@ -1,0 +1,103 @@
+"""The Prometheus metrics. docs/monitoring.md lists them from these declarations."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from herdless.http.backend import Backend
+from herdless.service.view import View
+from herdless.settings.service import INPUTS
+from herdless.tables.control import PULSE_LIFE, Pulse
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is known of a worker at one moment, without asking Redis."""
+
+    pulse: Pulse
+    backend: Backend
+
+    @property
+    def trouble(self) -> str | None:
+        """Why it is not ready, if it is not."""
+        silent = "the agents do not answer" if time.time() - self.pulse.time > PULSE_LIFE else None
+        return self.pulse.trouble or silent or (None if self.backend.session else self.backend.trouble)
+
+    def of_view(self, read: Callable[[View], float]) -> float | None:
+        return read(session.view) if (session := self.backend.session) else None
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A counter if its name ends in _total, else a gauge. With a `label`, `read` gives a value for each."""
+
+    name: str
+    meaning: str
+    read: Callable[[Reading], float | Mapping[str, int] | None]
+    label: str | None = None
+
+    def family(self, reading: Reading) -> Metric:
+        kind = CounterMetricFamily if self.name.endswith("_total") else GaugeMetricFamily
+        family, value = kind(self.name, self.meaning, labels=[self.label] if self.label else []), self.read(reading)
+        if isinstance(value, Mapping):
+            for label, count in value.items():
+                family.add_metric([label], count)
+        elif value is not None:
+            family.add_metric([], value)
+        return family
+
+
+def _by_kind(counts: dict[str, int]) -> dict[str, int]:
+    """Prometheus sees no increase in a series that first appears above 0."""
+    return dict.fromkeys(INPUTS, 0) | counts
+
+
+DECLARED = (
+    Declared("herdless_ready", "1 if the worker is ready.", lambda now: not now.trouble),
+    Declared("herdless_events_total", "Events accepted.", lambda now: _by_kind(now.pulse.accepted), "kind"),
+    Declared("herdless_dead_letters_total", "Records refused.", lambda now: _by_kind(now.pulse.refused), "kind"),
+    Declared("herdless_published_total", "Records published.", lambda now: now.pulse.published, "output"),
+    Declared("herdless_lag_records", "Input records that this worker has yet to read.", lambda now: now.pulse.lag),
+    Declared("herdless_backlog", "1 while a backlog makes recommendations wait.", lambda now: now.pulse.backlog),
+    Declared("herdless_shards", "Item shards that this worker holds, out of --shards.", lambda now: now.pulse.shards),
+    Declared("herdless_retries_total", "Errors after which the worker tried again.", lambda now: now.pulse.retries),
+    Declared(
+        "herdless_refit_timestamp_seconds",
+        "When the site's last refit ended; 0 before the first.",
+        lambda now: now.of_view(lambda view: view.fit.ended),
+    ),
+    Declared(
+        "herdless_refit_duration_seconds",
+        "How long that refit took.",
+        lambda now: now.of_view(lambda view: view.fit.seconds),
+    ),
+    Declared(
+        "herdless_refit_failed",
+        "1 if the last refit failed, so that older models are in force.",
+        lambda now: now.of_view(lambda view: view.fit.failure is not None),
+    ),
+    Declared(
+        "herdless_corrected_categories",
+        "Categories whose scores are corrected for herding.",
+        lambda now: now.of_view(lambda view: sum(c.current.model.corrected for c in view.models.categories.values())),
+    ),
+)
+REQUESTS = ("herdless_http_request_seconds", "Time taken to answer HTTP requests.", ("route", "status"))
+BUCKETS = (0.0025, 0.005, 0.01, 0.02, 0.05, 0.25, 1, 5)
+
+
+class Metrics:
+    def __init__(self, read: Callable[[], Reading]) -> None:
+        self._read, self._registry = read, CollectorRegistry()
+        self.requests = Histogram(*REQUESTS, buckets=BUCKETS, registry=self._registry)
+        self._registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        reading = self._read()
+        return (declared.family(reading) for declared in DECLARED)
+
+    def exposition(self) -> bytes:
+        return generate_latest(self._registry)

@@ -1,0 +1,80 @@
+"""One connection to one generation of tables, and what is cached of them."""
+
+import math
+import time
+
+import numpy as np
+
+from herdless.engine.directory import Lookup
+from herdless.engine.recommending.recommender import Recommender
+from herdless.engine.users import Users
+from herdless.errors import HerdlessError
+from herdless.http.traffic import Traffic
+from herdless.service.view import View
+from herdless.settings.worker import Settings
+from herdless.tables.reader import TableReader
+
+FRESH = 0.25
+"""Seconds by which an answer's models may trail the tables."""
+ATTENTION = 60.0
+"""Seconds after a request for which the caches are kept ready for the next."""
+READ_AHEAD, PAGE = 25_000, 1000
+"""Items kept in the cache before any request needs them, and how many are read at a time."""
+
+_NOBODY = Users.new(np.zeros(1, np.uint64)).activity()
+
+
+class Session:
+    """Any thread may read `tables` and the view's models. Only one may call the methods."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.tables = TableReader.connect(settings.connection)
+        self.view = View(self.tables, settings.scoring, settings.recommending)
+        self.traffic = Traffic(self.tables.control)
+        self.categories: set[str] = set()
+        """Those known to exist. It is replaced whole, so any thread may use it."""
+        self._recommender: Recommender | None = None
+        self._refreshed_at = self._asked_at = self._recommended_at = -math.inf
+        self._read: tuple[Lookup | None, int] = None, 0
+        """The cache that has been read ahead into, and how far."""
+        self._refresh()
+
+    def attend(self) -> None:
+        """Note a request. Only the first after a quiet spell has to wait for the models."""
+        self._asked_at = time.monotonic()
+        if self._asked_at - self._refreshed_at > 2 * FRESH:
+            self._refresh()
+
+    def recommender(self) -> Recommender:
+        self._recommended_at = time.monotonic()
+        self._recommender = self._recommender or self.view.recommender()
+        return self._recommender
+
+    def keep_up(self) -> None:
+        """Call it every FRESH seconds, between requests."""
+        if self.traffic.sample() or time.monotonic() - self._asked_at < ATTENTION:
+            self._refresh()
+
+    def prepare_recommender(self) -> None:
+        """Likewise. A recommender builds its pool and fills its cache on first use, which no request should pay for."""
+        if time.monotonic() - self._recommended_at > ATTENTION:
+            self._recommender = None
+        elif (latest := self.view.recommender()) is not self._recommender:
+            latest.recommend(_NOBODY)
+            self._recommender = latest
+        if self._recommender:
+            self._read_ahead(self._recommender)
+
+    def _read_ahead(self, recommender: Recommender) -> None:
+        """The next most popular items, so that few requests have to wait for Redis to give theirs."""
+        cache, first = self._read
+        first = first if cache is recommender.lookup else 0
+        if len(page := recommender.model.ranking[:READ_AHEAD][first : first + PAGE]):
+            recommender.lookup(np.sort(recommender.model.items[page]))
+        self._read = recommender.lookup, first + len(page)
+
+    def _refresh(self) -> None:
+        if self.tables.replaced():
+            raise HerdlessError("the tables have been rebuilt or lost")
+        self.view.refresh()
+        self._refreshed_at = time.monotonic()

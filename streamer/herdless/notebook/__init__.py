@@ -1,0 +1,1 @@
+"""The Python API: a data frame in, a data frame out."""

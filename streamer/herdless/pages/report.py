@@ -1,0 +1,81 @@
+"""A site's ratings as one page that needs no server. Its size does not grow with the site."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from herdless.engine.forecasting import Question
+from herdless.engine.site import VERSION, Site
+from herdless.pages import assets
+from herdless.pages.examples import gap_shares, same_mean, same_score
+from herdless.pages.history import history_of
+from herdless.pages.ranking import CORRECTIONS, Order, entries, least_ratings, ranked, telling
+from herdless_models.arrays import Ints
+from herdless_models.herding import registry
+
+ORDERS: tuple[Order, ...] = (*CORRECTIONS, "score")
+LISTED = 10
+CATEGORIES = 24
+PROMOTION, AHEAD = 50, 200
+"""The what-if of Figure 8: so many top ratings, and then so many real ones."""
+
+
+def render(site: Site, name: str) -> bytes:
+    # With no "<" in the data, no title can close the element that holds it.
+    data = msgspec.json.encode(findings(site, name)).decode().replace("<", "\\u003c")
+    library, script, style = (
+        assets.chart_library().read_text("utf-8"),
+        assets.script("report"),
+        assets.text("style.css"),
+    )
+    policy = assets.policy(f"{assets.digest(library)} {assets.digest(script)}", assets.digest(style))
+    page = assets.text("report.html").format(policy=policy, style=style, data=data, library=library, script=script)
+    return page.encode()
+
+
+def findings(site: Site, name: str) -> dict[str, Any]:
+    """All that the page shows."""
+    items, scale, names = site.directory, site.scoring.scale, site.category_names
+    least = least_ratings(items)
+    lists: dict[str, Ints] = {by: ranked(items, by, LISTED, telling(items, by, least)) for by in ORDERS}
+    pairs = {"same_score": same_score(items, site.item_category), "same_mean": same_mean(items, site.item_category)}
+    ratings = np.bincount(site.item_category, items.count, len(names))
+    corrected = np.array([model.corrected for model in site.models]) & (ratings > 0)
+    shown = [at for at in np.lexsort((-ratings, ~corrected))[:CATEGORIES].tolist() if ratings[at]]
+    models = {record["category"]: record for record in site.model_set.records(scale, VERSION)}
+    alerts = sorted(site.alerts(), key=lambda alert: -abs(alert.score_with - alert.score_without))
+    rows = np.unique(np.concatenate([*lists.values(), *pairs.values()]))
+    place = {row: number for number, row in enumerate(rows.tolist())}
+    return {
+        "name": name,
+        "model": site.scoring.model,
+        "levels": scale.values,
+        "ratings": int(ratings.sum()),
+        "items": int(np.count_nonzero(items.count)),
+        "categories": int(np.count_nonzero(ratings)),
+        "corrected": int(corrected.sum()),
+        "least": least,
+        "details": _details(site, rows),
+        "lists": {title: [place[row] for row in listed.tolist()] for title, listed in (lists | pairs).items()},
+        "models": [models[names[at]] for at in shown if names[at] in models],
+        "gaps": [(names[at], gap_shares(items, site.item_category == at)) for at in shown],
+        "bursts": len(alerts),
+        "alerts": alerts[:LISTED],
+    }
+
+
+def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
+    scale, summaries, which = site.scoring.scale, site.summaries.take(rows), site.item_category[rows]
+    listed, question = entries(site.directory.take(rows)), Question.parse(scale, AHEAD, f"{PROMOTION}x{scale.high:f}")
+    histograms = summaries.histograms().tolist()
+    distributions = registry.score(site.models, which, summaries).distribution.tolist()
+    return [
+        {
+            "item": msgspec.structs.asdict(listed[at])
+            | {"histogram": histograms[at], "distribution": distributions[at]},
+            "history": history_of(site.logs.take(rows[at : at + 1]), scale),
+            "forecast": forecast,
+        }
+        for at, forecast in enumerate(site.forecasts(rows, question))
+    ]

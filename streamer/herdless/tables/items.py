@@ -1,0 +1,117 @@
+"""An item shard's tables of ratings: `heads`, `log` and `summaries`.
+
+An item's log is a row of chunks. New ratings and removals are appended as a chunk, at a cost that does not depend on
+the item's history. A merge, now and then, rewrites the log in order and summarises it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, starmap
+
+import numpy as np
+
+from herdless.engine.deltas import Deltas
+from herdless.engine.facts import code_of, time_of
+from herdless.engine.logs import Logs
+from herdless.engine.users import NEVER
+from herdless.events.batches import Columns
+from herdless.tables import entries
+from herdless.tables.packing import fields_of, pack_ragged, records, unpack_ragged
+from herdless.tables.shard import Shards
+from herdless.tables.writes import Writes
+from herdless_models.arrays import Ints, Keys, owners, pick, ranks, spans, starts_of
+from herdless_models.herding.histories import Summaries, row_runs, summary_width
+
+CHUNK_ENTRIES = 4096
+
+
+def _head(levels: int) -> np.dtype[np.void]:
+    return np.dtype([("chunks", "<u4"), ("unmerged", "<u4"), ("latest", "<i8"), ("histogram", "<u4", (levels,))])
+
+
+@dataclass(frozen=True)
+class Heads(Columns):
+    chunks: Ints
+    unmerged: Ints
+    """Entries appended since the last merge."""
+    latest: Ints
+    histogram: Ints
+    """(items, levels). Always exact."""
+
+    @classmethod
+    def unpack(cls, blobs: Sequence[bytes | None], levels: int) -> "Heads":
+        head = _head(levels)
+        unrated = np.array((0, 0, NEVER, [0] * levels), head).tobytes()
+        table = np.frombuffer(b"".join([blob or unrated for blob in blobs]), head)
+        return cls(*(table[name].astype(np.int64) for name in head.names or ()))
+
+    def put(self, writes: Writes, keys: Keys) -> None:
+        table = records(_head(self.histogram.shape[1]), *self.columns())
+        writes.put("heads", keys, pack_ragged(table, np.arange(len(keys) + 1)))
+
+    @property
+    def counts(self) -> Ints:
+        counts: Ints = self.histogram.sum(1)
+        return counts
+
+
+def append(shards: Shards, writes: Writes, deltas: Deltas, levels: int) -> Keys:
+    """Add deltas to their items' logs and histograms, and give those items."""
+    deltas = deltas.take(np.argsort(deltas.item))
+    keys, counts = np.unique(deltas.item, return_counts=True)
+    starts, heads = starts_of(counts), Heads.unpack(shards.read(keys, "heads")[0], levels)
+    packed = entries.pack(deltas.user, deltas.stamp | np.where(deltas.removed, entries.REMOVED, 0), starts)
+    writes.put("log", keys, packed, _chunk_fields(keys, heads.chunks))
+    np.add.at(heads.histogram, (owners(starts), code_of(deltas.stamp)), np.where(deltas.removed, -1, 1))
+    latest = np.maximum(heads.latest, np.maximum.reduceat(time_of(deltas.stamp), starts[:-1]))
+    Heads(heads.chunks + 1, heads.unmerged + counts, latest, heads.histogram).put(writes, keys)
+    return keys
+
+
+def read_logs(shards: Shards, keys: Keys, chunks: Ints, first: int | None = None) -> Logs:
+    """These items' logs, or only the `first` ratings of each. Their heads last showed so many `chunks`."""
+    return entries.unpack_logs(_read_chunks(shards, keys, chunks), first)
+
+
+def _read_chunks(shards: Shards, keys: Keys, chunks: Ints) -> list[list[bytes]]:
+    """One command reads all of a log and a field beyond its end, so no reader sees half of a merge, or stops short."""
+    logs: list[list[bytes]] = [[]] * len(keys)
+    pending, wanted = np.arange(len(keys)), chunks + 1
+    while len(pending):
+        of_item, starts = np.repeat(keys[pending], wanted), starts_of(wanted)
+        (read,) = shards.read(of_item, "log", fields=_chunk_fields(of_item, ranks(wanted)))
+        for row, (first, stop) in zip(pending.tolist(), pairwise(starts.tolist()), strict=True):
+            logs[row] = list(filter(None, read[first:stop]))
+        grown = np.array([chunk is not None for chunk in pick(read, starts[1:] - 1)])
+        pending, wanted = pending[grown], 2 * wanted[grown]
+    return logs
+
+
+def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: Summaries) -> None:
+    """Replace those logs that have unmerged entries by their ordered form, which holds no trace of what was removed."""
+    rows = np.flatnonzero(heads.unmerged)
+    keys, heads, counts = keys[rows], heads.take(rows), logs.counts[rows]
+    chunks = -(-counts // CHUNK_ENTRIES)
+    item, chunk = np.repeat(np.arange(len(keys)), chunks), ranks(chunks)
+    firsts = logs.starts[rows[item]] + chunk * CHUNK_ENTRIES
+    sizes = np.minimum(counts[item] - chunk * CHUNK_ENTRIES, CHUNK_ENTRIES)
+    for run in starmap(slice, row_runs(starts_of(sizes), entries.WINDOW)):
+        index, own = spans(firsts[run], sizes[run]), keys[item[run]]
+        packed = entries.pack(logs.user[index], logs.stamp[index], starts_of(sizes[run]))
+        writes.put("log", own, packed, _chunk_fields(own, chunk[run]))
+    spare = np.maximum(heads.chunks - chunks, 0)
+    writes.delete("log", gone := np.repeat(keys, spare), _chunk_fields(gone, spans(chunks, spare)))
+    Heads(chunks, np.zeros_like(chunks), logs.latest[rows], heads.histogram).put(writes, keys)
+    writes.put("summaries", keys, pack_summaries(summaries.take(rows)))
+
+
+def pack_summaries(summaries: Summaries) -> list[bytes]:
+    return pack_ragged(summaries.blocks.astype("<f4", copy=False), summaries.starts)
+
+
+def unpack_summaries(blobs: Sequence[bytes | None], levels: int) -> Summaries:
+    return Summaries(*unpack_ragged([blob or b"" for blob in blobs], ("<f4", (summary_width(levels),))))
+
+
+def _chunk_fields(keys: Keys, chunks: Ints) -> list[bytes]:
+    return [b"%b%d" % pair for pair in zip(fields_of(keys), chunks.tolist(), strict=True)]

@@ -1,0 +1,138 @@
+"""Reading the tables across shards, from any process, while workers write them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any
+
+import numpy as np
+
+from herdless.engine.activity import Activity
+from herdless.engine.alerts import Alert
+from herdless.engine.descriptions import Descriptions
+from herdless.engine.directory import Directory
+from herdless.engine.logs import Logs
+from herdless.engine.model_set import ModelSet
+from herdless.engine.recent import Recent
+from herdless.engine.scoring import Score, score_items, score_records
+from herdless.engine.users import Users
+from herdless.settings.service import ConnectionSettings
+from herdless.tables import alerts, items, users
+from herdless.tables.connection import Client, connect
+from herdless.tables.control import Control
+from herdless.tables.deployment import Deployment
+from herdless.tables.fits import Fits
+from herdless.tables.packing import unpack_rows
+from herdless.tables.shard import Shards, State
+from herdless_models.arrays import Keys
+from herdless_models.herding.histories import Summaries, catch_up
+
+PAGE = 1000
+
+
+@dataclass(frozen=True)
+class States:
+    """Every shard's state."""
+
+    users: list[State]
+    items: list[State]
+
+    @property
+    def events(self) -> int:
+        return sum(state.changes for state in self.users)
+
+    @property
+    def changes(self) -> int:
+        return self.events + sum(state.changes for state in self.items)
+
+
+class TableReader:
+    def __init__(self, client: Client, deployment: Deployment) -> None:
+        self.client, self.deployment, self.scale = client, deployment, deployment.scale
+        self.control, self.fits = Control(client, deployment), Fits(client, deployment)
+        self._sides = {
+            side: Shards(client, [deployment.shard(side, n) for n in range(deployment.shards)], deployment.shards)
+            for side in ("users", "items")
+        }
+        self._users, self._items = self._sides.values()
+
+    @classmethod
+    def connect(cls, connection: ConnectionSettings) -> "TableReader":
+        client = connect(connection)
+        return cls(client, Deployment.require(client, connection.prefix))
+
+    def replaced(self) -> bool:
+        """Whether these tables are no longer the deployment's: after a rebuild, or because Redis has lost them."""
+        return Deployment.load(self.client, self.deployment.prefix) != self.deployment
+
+    def states(self) -> States:
+        return States(self._users.states(), self._items.states())
+
+    def sizes(self, side: str, table: str) -> int:
+        """The entries of a hash, over all shards."""
+        return sum(self._sides[side].ask_each("HLEN", table))
+
+    def unpublished(self, side: str) -> int:
+        return sum(self._sides[side].ask_each("SCARD", "dirty"))
+
+    def model_records(self) -> list[dict[str, Any]]:
+        version, models = self.fits.latest().version, self.fits.scores()
+        return models.records(self.scale, version) if models else []
+
+    def recent(self) -> Recent:
+        return Recent.concatenate(list(users.read_recent(self._users).values())).newest()
+
+    def directory(self, keys: Keys) -> Directory:
+        """Those of these sorted keys that are known."""
+        return unpack_rows(Directory, self._items.read(keys, "directory")[0])
+
+    def descriptions(self, keys: Keys) -> Descriptions:
+        """Likewise."""
+        return unpack_rows(Descriptions, self._items.read(keys, "about")[0])
+
+    def users(self, keys: Keys) -> Users:
+        return users.read_users(self._users, keys)
+
+    def logs(self, keys: Keys, first: int | None = None) -> Logs:
+        """These items' logs, or only the `first` ratings of each."""
+        heads = items.Heads.unpack(self._items.read(keys, "heads")[0], self.scale.levels)
+        return items.read_logs(self._items, keys, heads.chunks, first)
+
+    def summaries(self, keys: Keys) -> tuple[Descriptions, items.Heads, Summaries]:
+        """Of the known ones among these sorted keys, as of now."""
+        blobs = self._items.read(keys, "about", "heads", "summaries")
+        about, stored_heads, stored = (list(compress(column, blobs[0])) for column in blobs)
+        heads = items.Heads.unpack(stored_heads, self.scale.levels)
+        summaries = catch_up(items.unpack_summaries(stored, self.scale.levels), heads.histogram)
+        return unpack_rows(Descriptions, about), heads, summaries
+
+    def scores(self, keys: Keys, models: ModelSet, version: int) -> list[Score]:
+        """The scores of the rated ones among these sorted keys, as of now."""
+        about, heads, summaries = self.summaries(keys)
+        scored = score_items(about, heads.histogram, summaries, heads.latest, models, self.scale)
+        return score_records(*scored, np.flatnonzero(heads.counts), version)
+
+    def alerts(self, keys: Keys | None = None) -> Iterator[Alert]:
+        """Of these items, or of all."""
+        pages = (p for _, p in self._items.scan("alerts", PAGE)) if keys is None else self._items.read(keys, "alerts")
+        yield from alerts.standing(chain.from_iterable(pages))
+
+    def scan_directory(self) -> Iterator[Directory]:
+        """Pages of all items, each in order of key."""
+        for keys, blobs in self._items.scan("directory", PAGE):
+            yield unpack_rows(Directory, blobs).take(np.argsort(keys))
+
+    def scan_descriptions(self) -> Iterator[Descriptions]:
+        for _, blobs in self._items.scan("about", PAGE):
+            yield unpack_rows(Descriptions, blobs)
+
+    def scan_users(self) -> Iterator[Users]:
+        """Pages of all users, in an order that is as good as random. One may come twice while the table shrinks."""
+        for keys, blobs in self._users.scan("facts", PAGE):
+            yield users.unpack_users(keys, blobs)
+
+    def scan_activity(self) -> Iterator[Activity]:
+        """Likewise, of the users who have any."""
+        for page in self.scan_users():
+            activity = page.activity()
+            yield activity.take(np.flatnonzero(activity.lengths))

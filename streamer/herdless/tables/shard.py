@@ -1,0 +1,148 @@
+"""Shards' keys in Redis, and the commit that changes all of a shard's or none."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from herdless.engine.ordering import part_of, split
+from herdless.tables import wire
+from herdless.tables.connection import Client, is_cluster
+from herdless.tables.packing import fields_of, keys_from
+from herdless.tables.wire import Command
+from herdless.tables.writes import Writes
+from herdless_models.arrays import Bools, Ints, Keys, pick
+
+
+class FencedError(Exception):
+    """A shard is not as this process left it."""
+
+    def __init__(self, *shards: "Shard") -> None:
+        names = " or ".join(shard.name for shard in shards)
+        super().__init__(f"{names} was claimed by another process, or Redis went back to an older state")
+
+
+class State(msgspec.Struct):
+    """Stored with every commit."""
+
+    offset: int = 0
+    """The next offset to read in the shard's partition."""
+    marks: list[int] = []
+    """Item shards: the last position applied from each user shard."""
+    version: int = 0
+    """Of the newest records that may have been published."""
+    changes: int = 0
+    """Rises whenever a refit would see something new."""
+    relistings: int = 0
+    """Item shards: rises when an item changes its category, title or availability."""
+    published: int = 0
+    """Everything before this offset has reached the output topic."""
+    swept: int = 0
+    """Every record has been checked against the fit of this version."""
+
+
+@dataclass(eq=False)
+class Shard:
+    namespace: str
+    name: str
+    index: int = 0
+    token: bytes | None = None
+    """What this process last wrote, once it has claimed the shard."""
+    state: State = field(default_factory=State)
+
+    def key(self, table: str) -> bytes:
+        # The braces keep a shard's keys on one node of a cluster.
+        return f"{self.namespace}:{{{self.name}}}:{table}".encode()
+
+
+class Shards:
+    """Some of the `count` shards of a side, used together so that their number adds no round trips.
+
+    Anyone may read a shard. Only the last to `claim` it can commit, and their reads fail once that is not so.
+    """
+
+    def __init__(self, client: Client, members: Iterable[Shard], count: int = 1) -> None:
+        self.client, self.count = client, count
+        self.members = {shard.index: shard for shard in members}
+
+    def __iter__(self) -> Iterator[Shard]:
+        return iter(self.members.values())
+
+    def claim(self) -> None:
+        for shard in self:
+            shard.token = secrets.token_bytes(12)
+            self.client.hset(shard.key("state"), "token", shard.token)
+        for shard, state in zip(self, self.states(), strict=True):
+            shard.state = state
+
+    def ask(self, commands: Iterable[Command] = ()) -> list[Any]:
+        """Run commands in one round trip, or two for an owner on a cluster."""
+        # The tokens come last: if they are still ours, nobody else has written anything that we have just read.
+        claimed = [shard for shard in self if shard.token]
+        replies = wire.ask(self.client, list(commands), [(b"HGET", shard.key("state"), b"token") for shard in claimed])
+        for shard in reversed(claimed):
+            if replies.pop() != shard.token:
+                raise FencedError(shard)
+        return replies
+
+    def ask_each(self, command: str, table: str, *arguments: str) -> list[Any]:
+        return self.ask((command.encode(), shard.key(table), *map(str.encode, arguments)) for shard in self)
+
+    def states(self) -> list[State]:
+        """As stored."""
+        return [msgspec.json.decode(stored or b"{}", type=State) for stored in self.ask_each("HGET", "state", "state")]
+
+    def split(self, keys: Keys) -> list[tuple[Shard, Ints]]:
+        """Each shard that has any of the keys, with their rows in order."""
+        return [(self.members[index], rows) for index, rows in split(keys, self.count)]
+
+    def owns(self, keys: Keys) -> Bools:
+        return np.isin(part_of(keys, self.count), list(self.members))
+
+    def read(self, keys: Keys, *tables: str, fields: Sequence[bytes] | None = None) -> list[list[bytes | None]]:
+        """These keys' values in each table. As with `Writes`, a key is its own field unless `fields` are given."""
+        if not (parts := self.split(keys)):
+            return [[] for _ in tables]
+        asked = [(shard, fields_of(keys[rows]) if fields is None else pick(fields, rows)) for shard, rows in parts]
+        replies = self.ask((b"HMGET", shard.key(table), *own) for table in tables for shard, own in asked)
+        if len(parts) == 1:
+            return replies
+        places, each = np.argsort(np.concatenate([rows for _, rows in parts])), iter(replies)
+        return [pick(list(chain.from_iterable(islice(each, len(parts)))), places) for _ in tables]
+
+    def marked(self, table: str, limit: int) -> tuple[Keys, list[int]]:
+        """Up to `limit` members of each shard's set, sorted, and how many each set has."""
+        keys = [shard.key(table) for shard in self]
+        replies = self.ask(
+            [*((b"SRANDMEMBER", key, b"%d" % limit) for key in keys), *((b"SCARD", key) for key in keys)]
+        )
+        return np.sort(keys_from(chain.from_iterable(replies[: len(keys)]))), replies[len(keys) :]
+
+    def scan(self, table: str, size: int) -> Iterator[tuple[Keys, list[bytes]]]:
+        """Pages of about `size` entries. An entry that is there throughout comes at least once."""
+        for shard in self:
+            cursor = None
+            while cursor != 0:
+                cursor, page = self.client.hscan(shard.key(table), cursor or 0, count=size)
+                if page:
+                    yield keys_from(page), list(page.values())
+
+    def commit(self, writes: Writes | None = None) -> None:
+        """Store each shard's `state` and writes, with a fresh token. After any error, claim the shards again."""
+        token = secrets.token_bytes(12)
+        commands: dict[Shard, list[Command]] = {
+            shard: [[b"HSET", shard.key("state"), b"token", token, b"state", msgspec.json.encode(shard.state)]]
+            for shard in self
+        }
+        for index, command, table, arguments in writes.commands(self.count) if writes else ():
+            commands[self.members[index]].append([command, self.members[index].key(table), *arguments])
+        for group in [[shard] for shard in self] if is_cluster(self.client) else [list(self)]:
+            tokens = {shard.key("state"): shard.token for shard in group}
+            if not wire.write_if(self.client, b"token", tokens, chain.from_iterable(map(commands.__getitem__, group))):
+                raise FencedError(*group)
+            for shard in group:
+                shard.token = token

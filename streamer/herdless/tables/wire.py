@@ -1,0 +1,83 @@
+"""Many long commands in one round trip. Through redis-py's pipelines, they would cost us more than they cost Redis."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+from redis import RedisError
+
+from herdless.tables.connection import Client, is_cluster
+
+Command = Sequence[bytes]
+SEND_BYTES = 1 << 18
+
+_announce = lru_cache(4096)(b"\r\n$%d\r\n".__mod__)
+
+
+def ask(client: Client, commands: Sequence[Command], checks: Sequence[Command]) -> list[Any]:
+    """The reply to each command, and then to each of the `checks`, which run only after all the commands."""
+    if not is_cluster(client):
+        with _connection(client) as connection:
+            return _exchange(connection, [*commands, *checks])
+    # Only the library's pipeline follows slots that move. It repeats a redirected command after all the others.
+    replies = []
+    for group in filter(None, (commands, checks)):
+        pipeline = client.pipeline(transaction=False)
+        for name, *arguments in group:
+            pipeline.execute_command(name.decode(), *arguments)
+        replies += pipeline.execute()
+    return replies
+
+
+def write_if(client: Client, field: bytes, expected: Mapping[bytes, bytes | None], commands: Iterable[Command]) -> bool:
+    """Run all the commands, if `field` is as expected in each of these hashes; otherwise none.
+
+    A full Redis refuses them all. In a cluster, the keys must share a slot. A Lua script would save a round trip, but
+    take Redis twice as long, as it copies every argument.
+    """
+    if is_cluster(client):
+        client = client.get_redis_connection(client.get_node_from_key(next(iter(expected))))
+    with _connection(client) as connection:
+        checks = [[b"WATCH", *expected], *([b"HGET", key, field] for key in expected)]
+        if _exchange(connection, checks)[1:] != list(expected.values()):
+            _exchange(connection, [[b"UNWATCH"]])
+            return False
+        results = _exchange(connection, chain([[b"MULTI"]], commands, [[b"EXEC"]]))[-1]
+    for result in results or ():
+        if isinstance(result, RedisError):
+            raise result
+    return results is not None
+
+
+def pack(command: Command) -> bytes:
+    """As Redis reads it. On long commands, hiredis takes four times as long."""
+    parts = [b"\r\n"] * (2 * len(command) + 2)
+    parts[0], parts[1:-1:2], parts[2::2] = b"*%d" % len(command), map(_announce, map(len, command)), command
+    return b"".join(parts)
+
+
+@contextmanager
+def _connection(node: Client) -> Iterator[Any]:
+    connection = node.connection_pool.get_connection()
+    try:
+        yield connection
+    except BaseException:
+        # It may have unread replies, or be inside a MULTI.
+        connection.disconnect()
+        raise
+    finally:
+        node.connection_pool.release(connection)
+
+
+def _exchange(connection: Any, commands: Iterable[Command]) -> list[Any]:
+    packed, count = bytearray(), 0
+    for command in commands:
+        if len(packed) > SEND_BYTES:
+            connection.send_packed_command([packed], check_health=False)
+            packed = bytearray()
+        packed += pack(command)
+        count += 1
+    connection.send_packed_command([packed], check_health=False)
+    return [connection.read_response() for _ in range(count)]
