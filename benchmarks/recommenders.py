@@ -21,7 +21,7 @@ from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
 from scipy.sparse import csr_matrix
 
 from herdless.cli.options import with_settings
-from herdless.engine.activity import Activity
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.model import CrowdModel
 from herdless.evaluation import recommendations as evaluation
 from herdless.evaluation import showing

@@ -10,8 +10,8 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from benchmarks.harness.workload import Events, encode
-from herdless.service import clients
-from herdless.service.topics import Offsets, Topics
+from herdless.kafka import clients
+from herdless.kafka.topics import Offsets, Topics
 from herdless.settings.service import ConnectionSettings
 from herdless.stack.kafka import KafkaServer
 

@@ -10,10 +10,10 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.broker import KINDS
 from benchmarks.harness.processes import HERDLESS, Running, cpu_seconds, peak_megabytes, running
 from benchmarks.harness.workload import Counts, Events, count, standing
+from herdless.admin.waiting import Waiter
 from herdless.cli.options import environment
 from herdless.errors import HerdlessError
-from herdless.service.topics import Topics
-from herdless.service.waiting import Waiter
+from herdless.kafka.topics import Topics
 from herdless.settings.service import ConnectionSettings
 from herdless.stack.cache import console
 from herdless.stack.ports import free_port

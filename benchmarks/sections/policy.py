@@ -11,7 +11,7 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.processes import run
 from benchmarks.harness.report import Figures, Report, Runs, Target, microseconds, ratios, spread, table
 from benchmarks.harness.workload import CATEGORIES, LEVELS
-from herdless.engine.activity import Activity
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.statistics import Pairs, tally
 from herdless_models.arrays import Ints

@@ -6,16 +6,16 @@ from contextvars import ContextVar
 from aiokafka import AIOKafkaProducer
 
 from herdless.cli.main import main
-from herdless.engine.deltas import Deltas
-from herdless.service import refitter
-from herdless.service.children import Subprocess
-from herdless.service.ingest import Ingest
-from herdless.service.item_agent import ItemAgent
-from herdless.service.outlet import Outlet
-from herdless.service.shard_agent import ShardAgent
-from herdless.service.user_agent import UserAgent
+from herdless.engine.facts.deltas import Deltas
+from herdless.kafka.producer import Outlet
 from herdless.tables.control import Control
 from herdless.tables.shard import Shards
+from herdless.worker.agents.ingest import Ingest
+from herdless.worker.agents.items import ItemAgent
+from herdless.worker.agents.sharded import ShardAgent
+from herdless.worker.agents.users import UserAgent
+from herdless.worker.children import Subprocess
+from herdless.worker.refit import process as refitter
 from tests.chaos.traps import NO_OFFSET_CHECK, strike, take
 
 phase = ContextVar("phase", default="elsewhere")

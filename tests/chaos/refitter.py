@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from herdless.service import refitter
+from herdless.worker.refit import process as refitter
 from herdless_models.herding import registry
 from tests.chaos.traps import FOLDER_VARIABLE, strike, take
 

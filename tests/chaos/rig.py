@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 from kafka.errors import KafkaError
 
+from herdless.admin.progress import Progress
 from herdless.cli.options import environment
 from herdless.errors import UnreachableError
-from herdless.service.progress import Progress
-from herdless.service.topics import Topics
+from herdless.kafka.topics import Topics
 from herdless.stack.child import Child
 from herdless.stack.ports import LOOPBACK, free_port
 from herdless.tables.connection import REDIS_ERRORS

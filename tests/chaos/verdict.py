@@ -6,13 +6,13 @@ import msgspec
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from herdless.engine.facts import code_of, is_choice, time_of
-from herdless.engine.scoring import score_items
+from herdless.engine.facts.rules import code_of, is_choice, time_of
+from herdless.engine.scoring.scores import score_items
 from herdless.events.batches import WITHDRAWN as WITHDRAWN_CODE
 from herdless.events.texts import keys_of
-from herdless.service.view import View
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
+from herdless.tables.view import View
 from herdless_models.herding.histories import summarise
 from tests.chaos.traffic import PASSING, WITHDRAWN, append_only
 

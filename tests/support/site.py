@@ -12,8 +12,8 @@ from itertools import chain
 import confluent_kafka
 
 from herdless.cli.options import environment
-from herdless.service import clients
-from herdless.service.watching import read_topic
+from herdless.kafka import clients
+from herdless.kafka.reading import read_topic
 from herdless.settings.service import ConnectionSettings
 from herdless.stack.child import without_settings
 from herdless.stack.ports import free_port

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from herdless.engine.directory import Directory
 from herdless.engine.recommending.records import Recommendations
+from herdless.engine.scoring.directory import Directory
 from herdless.engine.site import Site
 from herdless.events.texts import keys_of
 from herdless.pages.ranking import least_ratings, ranked, telling

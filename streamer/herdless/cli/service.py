@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import click
 
+from herdless.admin.sending import send_events
+from herdless.admin.waiting import Waiter
 from herdless.events.batches import Events, kind_of
-from herdless.service.sending import send_events
-from herdless.service.waiting import Waiter
 from herdless.settings.scale import Scale
 from herdless.settings.service import ConnectionSettings
 from herdless.tables.reader import TableReader

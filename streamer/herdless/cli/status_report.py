@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from herdless.service.status import Status
+from herdless.admin.status import Status
 from herdless.terminal.printing import print_table, printable
 
 SHOWN_MODELS = 30

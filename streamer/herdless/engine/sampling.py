@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from herdless.engine.activity import Activity
-from herdless.engine.descriptions import leading
-from herdless.engine.directory import Directory
+from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.descriptions import leading
 from herdless.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
+from herdless.engine.scoring.directory import Directory
 from herdless.events.texts import Texts
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scale import Scale

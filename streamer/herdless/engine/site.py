@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from herdless.engine.activity import Activity
-from herdless.engine.alerts import Alert, find_alerts
-from herdless.engine.descriptions import Descriptions, leading
-from herdless.engine.directory import Directory
-from herdless.engine.facts import UserEvents
-from herdless.engine.forecasting import ItemForecast, Method, Question, forecast_items
-from herdless.engine.logs import Logs
-from herdless.engine.model_set import ModelSet
-from herdless.engine.recent import Recent
+from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.descriptions import Descriptions, leading
+from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.recent import Recent
+from herdless.engine.facts.rules import UserEvents
+from herdless.engine.facts.site_logs import standing_logs
+from herdless.engine.facts.users import Users
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import fit_on_sample, items_to_fit
-from herdless.engine.scoring import Score, Scored, score_items, score_records
-from herdless.engine.standing import standing_logs
-from herdless.engine.users import Users
+from herdless.engine.scoring.alerts import Alert, find_alerts
+from herdless.engine.scoring.directory import Directory
+from herdless.engine.scoring.forecasting import ItemForecast, Method, Question, forecast_items
+from herdless.engine.scoring.model_set import ModelSet
+from herdless.engine.scoring.scores import Score, Scored, score_items, score_records
 from herdless.errors import InputError
 from herdless.events.batches import Catalog, Choices, Ratings
 from herdless.events.texts import Texts, keys_of

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from herdless.engine.activity import Activity
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.model import CrowdModel
 from herdless.evaluation.replay import Moment, Period, Timeline, served
 from herdless.events.texts import keys_of

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import msgspec
 import numpy as np
 
-from herdless.engine.activity import CHOSEN, Activity
+from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.arms import arms_of
 from herdless.evaluation.means import Mean

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from herdless.engine.activity import CHOSEN, Activity
-from herdless.engine.directory import Directory
+from herdless.engine.facts.activity import CHOSEN, Activity
+from herdless.engine.facts.recent import RECENT_EVENTS
 from herdless.engine.ordering import mix
-from herdless.engine.recent import RECENT_EVENTS
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import fit_on_sample
+from herdless.engine.scoring.directory import Directory
 from herdless.engine.site import Site
 from herdless.events.batches import Ratings
 from herdless.events.texts import Texts

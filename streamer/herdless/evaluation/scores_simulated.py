@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from herdless.engine.scoring import on_scale
+from herdless.engine.scoring.scores import on_scale
 from herdless.files.writing import compressing, has_suffix
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, owners, ranks

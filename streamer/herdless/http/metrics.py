@@ -8,9 +8,9 @@ from prometheus_client import CollectorRegistry, Histogram, Metric, generate_lat
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from herdless.http.backend import Backend
-from herdless.service.view import View
 from herdless.settings.service import INPUTS
 from herdless.tables.control import PULSE_LIFE, Pulse
+from herdless.tables.view import View
 
 
 @dataclass(frozen=True)

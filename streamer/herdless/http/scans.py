@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.engine.directory import Directory
+from herdless.engine.scoring.directory import Directory
 from herdless.http.backend import Backend
 from herdless.http.errors import RequestError, busy
 from herdless.http.session import Session

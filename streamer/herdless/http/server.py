@@ -10,7 +10,7 @@ from prometheus_client import disable_created_metrics
 
 from herdless.http.app import build_app
 from herdless.http.backend import Backend
-from herdless.service.children import Parent
+from herdless.worker.children import Parent
 
 SWITCH_INTERVAL = 0.0002
 """Seconds. A quick request needs the interpreter again after each round trip, while a costly one may be holding it."""

@@ -5,14 +5,14 @@ import time
 
 import numpy as np
 
-from herdless.engine.directory import Lookup
+from herdless.engine.facts.users import Users
 from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.users import Users
+from herdless.engine.scoring.directory import Lookup
 from herdless.errors import HerdlessError
 from herdless.http.traffic import Traffic
-from herdless.service.view import View
 from herdless.settings.worker import Settings
 from herdless.tables.reader import TableReader
+from herdless.tables.view import View
 
 FRESH = 0.25
 """Seconds by which an answer's models may trail the tables."""

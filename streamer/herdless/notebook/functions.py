@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from herdless.engine.forecasting import ItemForecast, Question
 from herdless.engine.recommending.records import Recommendations
-from herdless.engine.scoring import Score
+from herdless.engine.scoring.forecasting import ItemForecast, Question
+from herdless.engine.scoring.scores import Score
 from herdless.errors import InputError
 from herdless.files.reading import Source, read_site
 from herdless.notebook.frames import to_pandas, to_polars

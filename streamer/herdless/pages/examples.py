@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from herdless.engine.directory import Directory
+from herdless.engine.scoring.directory import Directory
 from herdless.pages.ranking import ranked
 from herdless_models.arrays import Bools, Floats, Ints
 

@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from herdless.engine.logs import Logs
+from herdless.engine.facts.logs import Logs
 from herdless.events.times import is_timed, iso_times
 from herdless.settings.scale import Scale
 from herdless_models.herding.histories import Summaries

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless.engine.directory import Directory
+from herdless.engine.scoring.directory import Directory
 from herdless_models.arrays import Bools, Ints
 
 Order = Literal["score", "lower_bound", "overrated", "underrated", "flattered", "count"]

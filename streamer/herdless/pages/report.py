@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.engine.forecasting import Question
+from herdless.engine.scoring.forecasting import Question
 from herdless.engine.site import VERSION, Site
 from herdless.pages import assets
 from herdless.pages.examples import gap_shares, same_mean, same_score

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from herdless.engine.alerts import Alert
+from herdless.engine.scoring.alerts import Alert
 
 Alerts = dict[str, Alert | None]
 """By record key. None marks a key for which the topic may hold anything, so the next search publishes it."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from herdless.engine.directory import Directory
+from herdless.engine.scoring.directory import Directory
 from herdless_models.arrays import Keys
 
 CAPACITY = 100_000

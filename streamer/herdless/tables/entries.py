@@ -9,8 +9,8 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless.engine.facts import time_of
-from herdless.engine.logs import Logs
+from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.rules import time_of
 from herdless.tables.packing import pack_ragged, records
 from herdless_models.arrays import Ints, Keys, Window, starts_of
 from herdless_models.herding.histories import row_runs

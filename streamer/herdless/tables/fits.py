@@ -2,8 +2,8 @@
 
 import msgspec
 
-from herdless.engine.model_set import ModelSet
 from herdless.engine.recommending.model import CrowdModel
+from herdless.engine.scoring.model_set import ModelSet
 from herdless.tables.connection import Client
 from herdless.tables.deployment import Deployment
 from herdless.tables.shard import Shard, Shards

@@ -10,10 +10,10 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from herdless.engine.deltas import Deltas
-from herdless.engine.facts import code_of, time_of
-from herdless.engine.logs import Logs
-from herdless.engine.users import NEVER
+from herdless.engine.facts.deltas import Deltas
+from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.rules import code_of, time_of
+from herdless.engine.facts.users import NEVER
 from herdless.events.batches import Columns
 from herdless.tables import entries
 from herdless.tables.packing import fields_of, pack_ragged, records, unpack_ragged

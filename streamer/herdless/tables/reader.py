@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from herdless.engine.activity import Activity
-from herdless.engine.alerts import Alert
-from herdless.engine.descriptions import Descriptions
-from herdless.engine.directory import Directory
-from herdless.engine.logs import Logs
-from herdless.engine.model_set import ModelSet
-from herdless.engine.recent import Recent
-from herdless.engine.scoring import Score, score_items, score_records
-from herdless.engine.users import Users
+from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.descriptions import Descriptions
+from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.recent import Recent
+from herdless.engine.facts.users import Users
+from herdless.engine.scoring.alerts import Alert
+from herdless.engine.scoring.directory import Directory
+from herdless.engine.scoring.model_set import ModelSet
+from herdless.engine.scoring.scores import Score, score_items, score_records
 from herdless.settings.service import ConnectionSettings
 from herdless.tables import alerts, items, users
 from herdless.tables.connection import Client, connect

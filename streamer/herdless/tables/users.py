@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from herdless.engine.facts import Facts, is_choice
-from herdless.engine.recent import Recent
+from herdless.engine.facts.recent import Recent
+from herdless.engine.facts.rules import Facts, is_choice
+from herdless.engine.facts.users import NEVER, Users
 from herdless.engine.recommending.statistics import UserStatistics
-from herdless.engine.users import NEVER, Users
 from herdless.tables.packing import pack, pack_ragged, records, unpack, unpack_ragged
 from herdless.tables.shard import Shard, Shards
 from herdless.tables.writes import Writes

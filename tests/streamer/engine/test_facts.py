@@ -6,15 +6,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from herdless.engine import standing
-from herdless.engine.activity import CHOSEN
-from herdless.engine.deltas import Deltas
-from herdless.engine.descriptions import Descriptions
-from herdless.engine.facts import UserEvents
-from herdless.engine.logs import Logs
+from herdless.engine.facts import site_logs as standing
+from herdless.engine.facts.activity import CHOSEN
+from herdless.engine.facts.deltas import Deltas
+from herdless.engine.facts.descriptions import Descriptions
+from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.rules import UserEvents
+from herdless.engine.facts.users import Users
 from herdless.engine.ordering import order_by
 from herdless.engine.site import Site
-from herdless.engine.users import Users
 from herdless.events.texts import keys_of
 from herdless.settings.scoring import ScoringSettings
 from tests.support.events import columns

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from herdless.engine.model_set import ModelSet
+from herdless.engine.scoring.model_set import ModelSet
 from herdless.errors import InputError
 from herdless.events.texts import Texts
 from herdless.settings.scoring import ScoringSettings

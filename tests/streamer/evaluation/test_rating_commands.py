@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from herdless.cli.commands import forecast, score
 from herdless.cli.commands.evaluate import scores as evaluate
 from herdless.cli.commands.simulate import ratings as simulate
-from herdless.engine.forecasting import Question, forecast_item
+from herdless.engine.scoring.forecasting import Question, forecast_item
 from herdless.errors import InputError
 from herdless.settings.scale import Scale
 from herdless_models.herding.registry import MODELS, default_model

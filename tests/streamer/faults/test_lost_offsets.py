@@ -5,7 +5,7 @@ import signal
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from herdless.service.topics import Topics, create_topics
+from herdless.kafka.topics import Topics, create_topics
 from tests.support.servers import wait_until
 
 

@@ -9,7 +9,7 @@ import confluent_kafka
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 from kafka import KafkaProducer
 
-from herdless.service.topics import Topics, create_topics
+from herdless.kafka.topics import Topics, create_topics
 from tests.support.reference import Reference, messy_events
 from tests.support.servers import wait_until
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from aiokafka import AIOKafkaConsumer
 from redis import Redis
 
-from herdless.service.waiting import Waiter
+from herdless.admin.waiting import Waiter
 from herdless.settings.service import INPUTS
 from tests.chaos.load import Load
 from tests.chaos.refitter import JOURNAL

@@ -2,12 +2,12 @@ import pytest
 
 from herdless.http import session as module
 from herdless.http.session import Session
-from herdless.service import view
 from herdless.settings.http import HttpSettings
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
 from herdless.settings.service import WorkerSettings
 from herdless.settings.worker import Settings
+from herdless.tables import view
 from herdless.tables.reader import TableReader
 
 

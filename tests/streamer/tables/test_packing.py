@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from herdless.engine.facts import UserEvents
+from herdless.engine.facts.rules import UserEvents
 from herdless.events.texts import Texts
 from herdless.tables.packing import pack, unpack
 

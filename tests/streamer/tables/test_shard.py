@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from redis import RedisError
 
-from herdless.engine.deltas import Deltas
-from herdless.engine.facts import stamp_of
+from herdless.engine.facts.deltas import Deltas
+from herdless.engine.facts.rules import stamp_of
 from herdless.errors import HerdlessError, InputError
 from herdless.settings.scale import Scale
 from herdless.settings.service import ConnectionSettings

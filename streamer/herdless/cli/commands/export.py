@@ -14,10 +14,10 @@ def command(folder: Path, connection: ConnectionSettings) -> None:
 
     `rebuild --from FOLDER` reads it back, and `send --kind KIND` any one of its files.
     """
+    from herdless.admin.export_folder import write_export
+    from herdless.admin.progress import Progress
     from herdless.cli.service import waiting
-    from herdless.service.export_folder import write_export
-    from herdless.service.progress import Progress
-    from herdless.service.topics import Topics
+    from herdless.kafka.topics import Topics
     from herdless.tables.reader import TableReader
     from herdless.terminal.progress import working
 

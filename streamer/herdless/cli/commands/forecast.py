@@ -14,7 +14,7 @@ from herdless.settings.files import FileSettings
 from herdless.settings.scoring import ScoringSettings
 
 if TYPE_CHECKING:
-    from herdless.engine.forecasting import ItemForecast, Method
+    from herdless.engine.scoring.forecasting import ItemForecast, Method
 
 SHOWN = 20
 MOST_DRAWS = 10**10
@@ -49,7 +49,7 @@ def command(
 ) -> None:
     """Forecast items' next ratings and displayed means, with or without injected ratings."""
 
-    from herdless.engine.forecasting import Question
+    from herdless.engine.scoring.forecasting import Question
     from herdless.files.reading import read_site
     from herdless.files.writing import check_destination, write_records
     from herdless.terminal.progress import working

@@ -24,12 +24,12 @@ def command(
     scale: Scale | None, shards: int | None, export: Path | None, accept_loss: bool, connection: ConnectionSettings
 ) -> None:
     """Make the tables anew from the input topics. Subscribers keep the old outputs until the new are complete."""
+    from herdless.admin.export_folder import events_file, read_manifest
+    from herdless.admin.rebuilding import gaps, start_generation
     from herdless.cli.service import send_shown
     from herdless.errors import InputError
     from herdless.files.reading import read_events
-    from herdless.service.export_folder import events_file, read_manifest
-    from herdless.service.rebuilding import gaps, start_generation
-    from herdless.service.topics import Topics
+    from herdless.kafka.topics import Topics
     from herdless.settings.files import FileSettings
     from herdless.tables.connection import connect
     from herdless.tables.deployment import Deployment

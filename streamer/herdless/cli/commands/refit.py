@@ -11,9 +11,9 @@ from herdless.settings.service import ConnectionSettings
 @with_settings(connection=ConnectionSettings)
 def command(pin: str | None, revert: str | None, unpin: str | None, connection: ConnectionSettings) -> None:
     """Refit the models now, or pin a category's model."""
+    from herdless.admin.pinning import change_models
     from herdless.cli.service import waiting
     from herdless.cli.status_report import print_models
-    from herdless.service.pinning import change_models
     from herdless.tables.reader import TableReader
 
     if sum(map(bool, (pin, revert, unpin))) > 1:

@@ -20,9 +20,9 @@ def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSe
     Ratings must be on the --scale that the service was started with. A file of titles and categories goes with them as
     --catalog, or alone with --kind catalog.
     """
+    from herdless.admin.sending import dated_by_file
     from herdless.cli.service import send_shown
     from herdless.files.reading import read_catalog, read_events
-    from herdless.service.sending import dated_by_file
     from herdless.tables.reader import TableReader
 
     scale = TableReader.connect(connection).scale

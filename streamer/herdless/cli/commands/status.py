@@ -12,10 +12,10 @@ def command(wait: bool, as_json: bool, connection: ConnectionSettings) -> None:
     """Show lag, dead letters, workers and models."""
     import msgspec
 
+    from herdless.admin.status import read_status
     from herdless.cli.service import waiting
     from herdless.cli.status_report import print_status
-    from herdless.service.status import read_status
-    from herdless.service.topics import Topics
+    from herdless.kafka.topics import Topics
     from herdless.tables.reader import TableReader
 
     tables = TableReader.connect(connection)

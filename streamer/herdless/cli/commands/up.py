@@ -50,7 +50,7 @@ def command(
         connection = replace(stack.start_servers(servers, downloads), **asdict(naming))
         places = f"Kafka {connection.kafka}, Redis {connection.redis}"
         if servers.no_worker:
-            from herdless.service.topics import create_topics
+            from herdless.kafka.topics import create_topics
 
             create_topics(connection, worker.shards)
         else:

@@ -14,7 +14,7 @@ from herdless.settings.service import ConnectionSettings
 @with_settings(connection=ConnectionSettings)
 def command(topic: str, new: bool, leave: bool, connection: ConnectionSettings) -> None:
     """Print a topic as JSON lines: scores, recommendations, models, alerts or dead-letters."""
-    from herdless.service.watching import read_topic
+    from herdless.kafka.reading import read_topic
 
     out = click.get_binary_stream("stdout")
     for records in read_topic(connection, topic, from_start=not new, follow=not leave):

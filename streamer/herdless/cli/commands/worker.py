@@ -24,12 +24,12 @@ def command(
     http: HttpSettings,
 ) -> None:
     """Run one worker against any Kafka and Redis."""
-    from herdless.engine.model_set import ModelSet
+    from herdless.engine.scoring.model_set import ModelSet
     from herdless.events.decoding import Decoder
     from herdless.http.access import check_exposure
-    from herdless.service.logs import configure_logs
-    from herdless.service.worker import run_worker
     from herdless.stack.ports import require_free
+    from herdless.worker.log_format import configure_logs
+    from herdless.worker.process import run_worker
 
     # Mistakes in the settings show now, not once the servers answer.
     ModelSet.default(scoring)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from herdless.engine.directory import Directory
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.pool import Pool
+from herdless.engine.scoring.directory import Directory
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, Ints, Keys, owners, take_rows
 from herdless_models.crowd.tallies import sums

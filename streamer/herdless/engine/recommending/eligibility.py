@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from herdless.engine.directory import Lookup
 from herdless.engine.recommending.pool import Pool
 from herdless.engine.recommending.shelves import Shelves
+from herdless.engine.scoring.directory import Lookup
 from herdless_models.arrays import Bools, Floats, Ints, distinct, find
 from herdless_models.crowd.ranking import highest, pair_codes, rank_in_group
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.engine.directory import Lookup
 from herdless.engine.ordering import mix
 from herdless.engine.recommending import candidates
 from herdless.engine.recommending.appraisal import Appraisal
@@ -14,6 +13,7 @@ from herdless.engine.recommending.model import MERIT
 from herdless.engine.recommending.norms import rating_of_reward, reward_of_rating
 from herdless.engine.recommending.pool import Pool
 from herdless.engine.recommending.records import Listed, RecommendedItem, RecommendedOption
+from herdless.engine.scoring.directory import Lookup
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Bools, Floats, Ints, Keys, distinct, pick

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.engine.activity import Activity
-from herdless.engine.directory import Directory
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.norms import Norms, reward_of_rating
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.shelves import Shelves
 from herdless.engine.recommending.statistics import Pairs, tally
+from herdless.engine.scoring.directory import Directory
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, Ints, Keys, find, owners, pick, starts_of, take_rows

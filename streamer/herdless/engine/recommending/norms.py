@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from herdless.engine.directory import Directory
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.statistics import Pairs
+from herdless.engine.scoring.directory import Directory
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, Ints, Keys, find
 from herdless_models.crowd.policy import widened

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.engine.directory import Directory
+from herdless.engine.scoring.directory import Directory
 from herdless.events.limits import DEFAULT_CATEGORY
 from herdless.events.texts import Texts, keys_of
 from herdless_models.arrays import Floats, Ints, Keys, distinct, owners, pick, starts_of, take_rows

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from herdless.engine.directory import Directory, Lookup
 from herdless.engine.recommending.model import FRESH_ITEMS, CrowdModel
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.shelves import Shelves
+from herdless.engine.scoring.directory import Directory, Lookup
 from herdless_models.arrays import Floats, Ints, Keys, find, owners, pick
 
 HALF_LIFE = 1000

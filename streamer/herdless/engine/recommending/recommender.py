@@ -5,8 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from herdless.engine.activity import Activity
-from herdless.engine.directory import Lookup
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.appraisal import Appraisal
 from herdless.engine.recommending.arms import arms_of
 from herdless.engine.recommending.candidates import Past
@@ -17,6 +16,7 @@ from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.pool import Pool
 from herdless.engine.recommending.records import Recommendations, records_of
 from herdless.engine.recommending.statistics import Pairs, UserStatistics, mood, tally
+from herdless.engine.scoring.directory import Lookup
 from herdless.events.texts import keys_of
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scale import Scale

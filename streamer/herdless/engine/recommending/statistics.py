@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless.engine.activity import CHOSEN, Activity
+from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.recommending.options import Membership
 from herdless_models.arrays import Floats, Ints, Keys, distinct, owners, starts_of, take_rows
 from herdless_models.crowd.neighbours import recency

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from herdless.engine.descriptions import leading
-from herdless.engine.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
-from herdless.engine.scoring import Score
+from herdless.engine.facts.descriptions import leading
+from herdless.engine.scoring.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
+from herdless.engine.scoring.scores import Score
 from herdless.events.texts import keys_of
 from herdless.events.times import now
 from herdless.http.api.route import OneQuery, Sources, route

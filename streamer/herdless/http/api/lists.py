@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from herdless.engine.alerts import Alert
+from herdless.engine.scoring.alerts import Alert
 from herdless.events.texts import keys_of
 from herdless.http.api.route import Id, Name, Query, Sources, route
 from herdless.http.categories import require_category

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from herdless.engine.model_set import ModelSet
+from herdless.engine.scoring.model_set import ModelSet
 from herdless.http.api.route import Name, Query, Sources, route
 from herdless.http.categories import require_category
 from herdless.http.session import Session

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from herdless.engine.activity import CHOSEN, Activity
+from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.records import Recommendations
 from herdless.events.texts import keys_of

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from herdless.engine.alerts import Alert
 from herdless.engine.recommending.records import Recommendations
-from herdless.engine.scoring import Score
+from herdless.engine.scoring.alerts import Alert
+from herdless.engine.scoring.scores import Score
 from herdless.events.schemas import SCHEMAS, schema
 from herdless.http.api.site import Model
 from herdless.http.contracts.openapi import Json

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
+from herdless.admin.sending import send_events
 from herdless.events.batches import Events
-from herdless.service.clients import consumer, explained
-from herdless.service.sending import send_events
+from herdless.kafka.clients import consumer, explained
 from herdless.settings.scale import Scale
 from herdless.settings.service import ConnectionSettings
 from herdless.stack.demo.ticker import Ticker

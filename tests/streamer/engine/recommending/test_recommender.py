@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from herdless.engine.activity import Activity
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.arms import arms_of
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.recommender import Recommender

@@ -1,0 +1,1 @@
+"""What operators do to a running deployment: send, wait, pin, export and rebuild."""

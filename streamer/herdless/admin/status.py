@@ -1,0 +1,47 @@
+"""The state of a deployment at a glance."""
+
+from typing import Any
+
+import msgspec
+
+from herdless.admin.progress import Progress
+from herdless.kafka.topics import Topics
+from herdless.tables.control import REBUILDING, Pulse
+from herdless.tables.reader import TableReader
+
+
+class Status(msgspec.Struct):
+    scale: str
+    shards: int
+    rebuilding: bool
+    items: int
+    users: int
+    lag: int
+    """Input records that no worker has read."""
+    internal_lag: int
+    """Packed records between the agents."""
+    unpublished_scores: int
+    unpublished_recommendations: int
+    dead_letters: int
+    workers: list[Pulse]
+    refit_failure: str | None
+    models: list[dict[str, Any]]
+
+
+def read_status(tables: TableReader, topics: Topics) -> Status:
+    progress = Progress(tables, topics)
+    return Status(
+        scale=str(tables.scale),
+        shards=tables.deployment.shards,
+        rebuilding=REBUILDING in tables.control.flags(),
+        items=tables.sizes("items", "about"),
+        users=tables.sizes("users", "facts"),
+        lag=progress.lag("inputs"),
+        internal_lag=progress.lag("users") + progress.lag("items"),
+        unpublished_scores=tables.unpublished("items"),
+        unpublished_recommendations=tables.unpublished("users"),
+        dead_letters=tables.control.dead_letters(),
+        workers=tables.control.pulses(),
+        refit_failure=tables.fits.latest().failure,
+        models=tables.model_records(),
+    )

@@ -1,0 +1,40 @@
+"""What user shards tell item shards: ratings that came to stand or ceased to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless.engine.facts.rules import is_rating
+from herdless.engine.facts.users import Changes
+from herdless.events.batches import Columns
+from herdless_models.arrays import Bools, Ints, Keys
+
+OFFSET_SHIFT = 28
+"""A position is the offset of the user shard's record, shifted by this, plus the change's number in that record."""
+
+
+@dataclass(frozen=True)
+class Deltas(Columns):
+    """A user shard that reads its partition again gives the same deltas at the same positions, however it batches."""
+
+    item: Keys
+    user: Keys
+    stamp: Ints
+    removed: Bools
+    source: Ints
+    """The user shard."""
+    position: Ints
+    """Rises within a source."""
+
+    @classmethod
+    def of(cls, changes: Changes, source: int) -> "Deltas":
+        """The changes' `cause` becomes their position."""
+        sources = np.full(len(changes), source, np.int16)
+        deltas = cls(changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed, sources, changes.cause)
+        return deltas.take(np.flatnonzero(is_rating(changes.stamp)))
+
+    def unseen(self, marks: Ints) -> "Deltas":
+        """The deltas beyond their source's high-water mark. `marks` is raised to cover them."""
+        fresh = self.take(np.flatnonzero(self.position > marks[self.source]))
+        np.maximum.at(marks, fresh.source, fresh.position)
+        return fresh

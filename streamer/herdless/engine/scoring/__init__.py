@@ -1,0 +1,1 @@
+"""From items' ratings to their scores, alerts and forecasts."""

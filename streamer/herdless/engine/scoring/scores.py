@@ -1,0 +1,108 @@
+"""From items' summaries to their directory entries and the records of the scores topic."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from herdless.engine.facts.descriptions import Descriptions, leading
+from herdless.engine.scoring.directory import Directory
+from herdless.engine.scoring.model_set import ModelSet
+from herdless.events.batches import Columns
+from herdless.events.texts import Texts
+from herdless.events.times import is_timed, iso_times
+from herdless.settings.scale import Scale
+from herdless_models.arrays import Floats, Ints
+from herdless_models.herding import registry
+from herdless_models.herding.histories import Summaries
+
+DECIMALS = 6
+
+
+class Score(msgspec.Struct, gc=False):
+    """An item's rating with herding removed."""
+
+    item_id: str
+    title: str | None
+    category: str
+    count: int
+    histogram: list[int]
+    raw_mean: float
+    score: float
+    score_low: float
+    score_high: float
+    prior_adjustment: float
+    herding_adjustment: float
+    distribution: list[float]
+    model_version: int
+    as_of: str | None
+    version: int
+
+
+@dataclass(frozen=True)
+class Scored(Columns):
+    """What a score record holds beyond the item's directory entry."""
+
+    category: Texts
+    histogram: Ints
+    distribution: Floats
+    model_version: Ints
+    latest: Ints
+
+
+def score_items(
+    about: Descriptions, histogram: Ints, summaries: Summaries, latest: Ints, models: ModelSet, scale: Scale
+) -> tuple[Directory, Scored]:
+    """Score items, given in order of key with the time of each one's `latest` rating."""
+    categories = about.category
+    category = leading(categories)
+    chosen, versions = models.select(category)
+    scores = registry.score(chosen, category.codes, summaries)
+    count = histogram.sum(1, dtype=np.int64)
+    directory = Directory(
+        keys=about.keys,
+        name=about.name,
+        title=about.title,
+        category=categories,
+        available=about.available,
+        first_seen=about.first_seen,
+        count=count,
+        raw_mean=np.divide(histogram @ np.array(scale.values), count, np.full(len(count), np.nan), where=count > 0),
+        score=on_scale(scores.mean, scale),
+        score_low=on_scale(scores.low, scale),
+        score_high=on_scale(scores.high, scale),
+        herding_adjustment=np.round(scale.step * scores.herding.astype(float), DECIMALS) + 0.0,
+    )
+    return directory, Scored(category, histogram, scores.distribution, versions, latest)
+
+
+def score_records(directory: Directory, scored: Scored, rows: Ints, version: int) -> list[Score]:
+    """The records of these rows, which must have ratings."""
+    entry, more = directory.take(rows), scored.take(rows)
+    timed = is_timed(more.latest).tolist()
+    return list(
+        map(
+            Score,
+            entry.name.tolist(),
+            [title or None for title in entry.title.tolist()],
+            more.category.tolist(),
+            entry.count.tolist(),
+            more.histogram.tolist(),
+            entry.raw_mean.tolist(),
+            entry.score.tolist(),
+            entry.score_low.tolist(),
+            entry.score_high.tolist(),
+            np.round(entry.score - entry.raw_mean - entry.herding_adjustment, 12).tolist(),
+            entry.herding_adjustment.tolist(),
+            np.round(more.distribution.astype(float), DECIMALS + 2).tolist(),
+            more.model_version.tolist(),
+            [text if known else None for text, known in zip(iso_times(more.latest), timed, strict=True)],
+            [version] * len(rows),
+        )
+    )
+
+
+def on_scale(levels: Floats, scale: Scale) -> Floats:
+    """Levels as ratings, rounded for output."""
+    ratings: Floats = np.round(scale.low + scale.step * levels.astype(float), DECIMALS)
+    return ratings

@@ -1,0 +1,1 @@
+"""Talking to Kafka: clients, topics, and producing and reading in batches."""

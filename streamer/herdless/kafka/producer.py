@@ -1,0 +1,120 @@
+"""Sending whole batches to Kafka, and knowing that they arrived."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import ProducerFenced
+
+from herdless.engine.ordering import split
+from herdless.events.batches import Columns
+from herdless.kafka.options import kafka_options
+from herdless.settings.service import ConnectionSettings
+from herdless.tables.packing import pack
+from herdless_models.arrays import Keys
+
+BATCH_BYTES = 900_000
+"""Under the broker's default limit of 1 MB."""
+PACKED_ROWS = 8192
+TIMEOUT = 20.0
+
+Record = tuple[bytes | None, bytes | None, list[tuple[str, bytes]] | None]
+"""Key, value and headers."""
+Parcels = dict[tuple[str, int], list[Record]]
+"""Records by topic and partition."""
+
+_closing: set[asyncio.Task[None]] = set()
+
+
+class Outlet:
+    """An idempotent producer. With a transactional id, starting it fences every earlier one that has the same id.
+
+    After an error it must be closed. A later send starts a new producer, unless that would fence a successor.
+    """
+
+    def __init__(self, connection: ConnectionSettings, transactional_id: str | None = None) -> None:
+        self._connection, self._transactional_id = connection, transactional_id
+        self._producer: AIOKafkaProducer | None = None
+        self._spent = False
+
+    async def start(self) -> AIOKafkaProducer:
+        if self._spent:
+            raise ProducerFenced()
+        if self._producer is None:
+            self._producer = AIOKafkaProducer(
+                **kafka_options(self._connection),
+                enable_idempotence=True,
+                transactional_id=self._transactional_id,
+                transaction_timeout_ms=30_000,
+                request_timeout_ms=round(TIMEOUT * 1000),
+                retry_backoff_ms=50,
+                max_batch_size=BATCH_BYTES,
+            )
+            await asyncio.wait_for(self._producer.start(), TIMEOUT)
+        return self._producer
+
+    async def address(self, topic: str, keys: Keys, records: Sequence[Record]) -> Parcels:
+        """Give each record the partition of its key, which does not depend on the number of shards."""
+        if not records:
+            return {}
+        partitions = len(await (await self.start()).partitions_for(topic))
+        return {(topic, part): [records[row] for row in rows.tolist()] for part, rows in split(keys, partitions)}
+
+    async def send(self, parcels: Parcels) -> None:
+        """Return once Kafka has acknowledged every record, as one transaction if there is a transactional id."""
+        if not parcels:
+            return
+        producer = await self.start()
+        async with asyncio.timeout(TIMEOUT):
+            if self._transactional_id:
+                await producer.begin_transaction()
+            async with asyncio.TaskGroup() as tasks:
+                for place, records in parcels.items():
+                    tasks.create_task(_send_in_order(producer, *place, records))
+            if self._transactional_id:
+                await producer.commit_transaction()
+
+    def close(self) -> "asyncio.Task[None]":
+        """Abandon whatever has not been acknowledged. There is no need to wait for the result."""
+        task = asyncio.create_task(_abandon(self._producer))
+        _closing.add(task)
+        task.add_done_callback(_closing.discard)
+        self._producer, self._spent = None, self._transactional_id is not None
+        return task
+
+
+async def _send_in_order(producer: AIOKafkaProducer, topic: str, partition: int, records: Iterable[Record]) -> None:
+    # One batch in flight: a reader's high-water mark is safe only if no record can overtake a lost one.
+    batch = producer.create_batch()
+    for key, value, headers in records:
+        if batch.append(timestamp=None, key=key, value=value, headers=headers) is None:
+            await (await producer.send_batch(batch, topic, partition=partition))
+            batch = producer.create_batch()
+            batch.append(timestamp=None, key=key, value=value, headers=headers)
+    await (await producer.send_batch(batch, topic, partition=partition))
+
+
+async def _abandon(producer: AIOKafkaProducer | None) -> None:
+    if producer is None:
+        return
+    # stop() first waits for unsent batches, which would be for ever if Kafka is down.
+    for step in producer._sender.close, producer.client.close, producer.stop:
+        with suppress(Exception):
+            await asyncio.wait_for(step(), 1)
+
+
+def shuffle(parcels: Parcels, topic: str, shards: int, batch: Columns, keys: Keys) -> None:
+    """Add a batch's rows to `parcels` as packed records, each row for the shard of its key and in its order."""
+    for shard, rows in split(keys, shards):
+        pieces = np.array_split(rows, -(-len(rows) // PACKED_ROWS))
+        parcels.setdefault((topic, shard), []).extend(r for piece in pieces for r in _packed(batch.take(piece)))
+
+
+def _packed(batch: Columns) -> list[Record]:
+    value = pack(batch)
+    if len(value) <= BATCH_BYTES:
+        return [(None, value, None)]
+    half = len(batch) // 2
+    return _packed(batch.take(slice(half))) + _packed(batch.take(slice(half, None)))

@@ -1,1 +1,0 @@
-"""The worker: Faust agents, publishing and refits."""

@@ -1,0 +1,56 @@
+"""The models, popularity and directory as one process last saw them. Agents and HTTP both serve from one."""
+
+import time
+
+from herdless.engine.recommending.model import CrowdModel
+from herdless.engine.recommending.recommender import Recommender
+from herdless.engine.scoring.model_set import ModelSet
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless.tables.directory_cache import DirectoryCache
+from herdless.tables.fits import Fit
+from herdless.tables.reader import States, TableReader
+
+RECOMMENDER_LIFE = 1.0
+"""Seconds by which popularity and availability may trail the tables."""
+DIRECTORY_LIFE = 30.0
+"""Likewise for the scores in a list."""
+
+
+class View:
+    def __init__(self, tables: TableReader, scoring: ScoringSettings, recommending: RecommendingSettings) -> None:
+        self.tables, self._recommending = tables, recommending
+        self.models = self._default = ModelSet.default(scoring)
+        self.fit, self.states = Fit(), States([], [])
+        self._crowd: CrowdModel | None = None
+        self._recommender: Recommender | None = None
+        self._lookup = DirectoryCache(tables.directory)
+        self._basis = self._relistings = self._changes = 0
+        self._recommender_at = self._lookup_at = 0.0
+
+    def refresh(self) -> None:
+        """A few round trips. Call it several times a second."""
+        fit, self.states = self.tables.fits.latest(), self.tables.states()
+        if fit.version != self.fit.version:
+            self.models, self._crowd, self._recommender = self.tables.fits.scores() or self._default, None, None
+        self.fit = fit
+
+    @property
+    def basis(self) -> int:
+        """The fit's version, once every item's directory entry has been brought up to it; until then 0."""
+        return self.fit.version if all(state.swept == self.fit.version for state in self.states.items) else 0
+
+    def recommender(self) -> Recommender:
+        now, relistings = time.monotonic(), sum(state.relistings for state in self.states.items)
+        outdated = self.states.changes != self._changes and now - self._recommender_at > RECOMMENDER_LIFE
+        basis = self.basis or self._basis
+        if self._recommender is None or outdated or basis != self._basis:
+            if (basis, relistings) != (self._basis, self._relistings) or now - self._lookup_at > DIRECTORY_LIFE:
+                self._lookup, self._lookup_at = DirectoryCache(self.tables.directory), now
+            if self._crowd is None:
+                self._crowd = self.tables.fits.crowd()
+            recent = self.tables.recent().item
+            self._recommender = Recommender(self._crowd, recent, self._lookup, self.tables.scale, self._recommending)
+            self._basis, self._relistings, self._changes = basis, relistings, self.states.changes
+            self._recommender_at = now
+        return self._recommender

@@ -1,0 +1,155 @@
+"""The ingest agent: checks input records, and sends each event on to its shards or to the dead letters.
+
+What it sends is idempotent where it lands, so repeating a batch is harmless. It stores an offset only once Kafka has
+acknowledged everything before it, so it never skips one.
+"""
+
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from aiokafka import TopicPartition
+from aiokafka.errors import MessageSizeTooLargeError
+
+from herdless.engine.facts.descriptions import Descriptions
+from herdless.engine.facts.rules import UserEvents
+from herdless.errors import InputError
+from herdless.events.batches import Catalog, Erasures, Events
+from herdless.events.decoding import Decoded, Decoder
+from herdless.events.times import now
+from herdless.kafka.producer import Outlet, Parcels, Record, shuffle
+from herdless.settings.service import INPUTS
+from herdless.tables.control import Probation
+from herdless.worker.consumer.rounds import Round
+from herdless.worker.context import Context
+
+PROBATION_RATINGS, PROBATION_FAILURES = 1000, 50
+MAX_LETTER_BYTES, CUT_LETTER_BYTES = 16 << 20, 400_000
+STORE_INTERVAL = 2_000_000
+"""Offsets are stored this often (µs) even when idle, in case Redis has gone back or a stale worker has written."""
+
+
+class Ingest:
+    name = "ingest"
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.control, connection = context, context.tables.control, context.settings.connection
+        self._kinds = {connection.topic(kind): kind for kind in INPUTS}
+        self.topics = list(self._kinds)
+        self._decoder = Decoder(context.tables.scale, connection.fields)
+        self._outlet = Outlet(connection)
+        self._offsets: dict[TopicPartition, int] = {}
+        self._admitted: set[str] = set()
+        self._proven = context.settings.worker.trust_scale
+        self._stored_at = 0
+        self._cut_letters = False
+
+    def positions(self) -> dict[TopicPartition, int]:
+        return self._offsets
+
+    def reset(self) -> None:
+        self._offsets, self._admitted = {}, set()
+        self._outlet.close()
+
+    async def process(self, round_: Round) -> bool:
+        if self._offsets.keys() != set(round_.partitions):
+            stored, starts = self.control.offsets(), await self.context.starts(self.topics)
+            self._offsets = {place: stored.get(place, starts.get(place, 0)) for place in round_.partitions}
+            return True
+        fetches = {place: fetch for place, fetch in round_.fetches.items() if fetch.start == self._offsets[place]}
+        offsets = self._offsets | {place: fetch.stop for place, fetch in fetches.items()}
+        if offsets == self._offsets and now() < self._stored_at + STORE_INTERVAL:
+            return False
+
+        batches, letters, probation = {}, [], None
+        for topic, kind in self._kinds.items():
+            parts = {place: fetch.records for place, fetch in fetches.items() if place.topic == topic}
+            if records := list(chain.from_iterable(parts.values())):
+                batches[kind] = decoded = self._decode(kind, records)
+                if decoded.refused:
+                    places = [place for place, part in parts.items() for _ in part]
+                    letters += [(places[row], records[row], why) for row, why in sorted(decoded.refused.items())]
+                if kind == "ratings":
+                    probation = self._check_scale(decoded, len(records))
+        parcels = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
+        await self._outlet.send(parcels)
+        await self._send_dead_letters(letters)
+        self.control.store_offsets(offsets, probation)
+        self._offsets, self._stored_at = offsets, now()
+
+        for kind, decoded in batches.items():
+            self.context.accepted[kind] += len(decoded.events)
+            self.context.refused[kind] += len(decoded.refused)
+        return False
+
+    async def _send_dead_letters(self, letters: list[tuple[TopicPartition, Any, str]]) -> None:
+        """Whole, unless Kafka has refused one for its size: it would otherwise hold up its partition for ever."""
+        if letters:
+            cut, self._cut_letters = self._cut_letters, False
+            records = [_dead_letter(*letter, cut) for letter in letters]
+            try:
+                await self._outlet.send({(self.context.settings.connection.topic("dead-letters"), 0): records})
+            except* MessageSizeTooLargeError:
+                self._cut_letters = True
+                raise
+            self.control.count_dead_letters(len(letters))
+
+    def _decode(self, kind: str, records: list[Any]) -> Decoded:
+        times = np.array([record.timestamp or 0 for record in records], np.int64)
+        # Clipped so that an absurd record time is refused as such, rather than overflowing.
+        decoded = self._decoder.decode(
+            kind, [r.value for r in records], np.clip(times, -(10**15), 10**15) * 1000, now()
+        )
+        if isinstance(decoded.events, Erasures):
+            return decoded
+        category, limit = decoded.events.category.trimmed(), self.context.settings.worker.max_categories
+        new = {name for names in category.values for name in names.split("|") if name} - self._admitted
+        barred = self.control.admit(sorted(new), limit) if new else set()
+        self._admitted |= new - barred
+        if not barred:
+            return decoded
+        over = np.array([not barred.isdisjoint(names.split("|")) for names in category.values])[category.codes]
+        reason = f"a new category would be over the limit of {limit} categories"
+        refused = decoded.refused | dict.fromkeys(decoded.rows[over].tolist(), reason)
+        return replace(decoded, events=decoded.events.take(np.flatnonzero(~over)), refused=refused)
+
+    def _check_scale(self, decoded: Decoded, ratings: int) -> Probation | None:
+        """Stop before a wrong scale sends a whole site to the dead letters."""
+        if self._proven:
+            return Probation(PROBATION_RATINGS)
+        before = self.control.probation()
+        off_scale = [rating for row, rating in decoded.off_scale.items() if before.seen + row < PROBATION_RATINGS]
+        probation = Probation(before.seen + ratings, before.off_scale + off_scale)
+        if len(probation.off_scale) < PROBATION_FAILURES:
+            self._proven = before.seen >= PROBATION_RATINGS
+            return probation
+        self.control.store_offsets({}, Probation(before.seen, before.off_scale, failed=True))
+        scale = self.context.tables.scale
+        fitting = scale.fitted_to([*probation.off_scale, *decoded.off_scale.values()])
+        raise InputError(
+            f"{len(probation.off_scale)} of the first ratings are off the scale {scale}, such as "
+            f"{probation.off_scale[0]:g}. Nothing is lost: start again with --scale {fitting or 'LOW:HIGH[:STEP]'}, "
+            "or with --trust-scale if those ratings are mistakes."
+        )
+
+    def _shuffled(self, batches: list[Events]) -> Parcels:
+        deployment, parcels = self.context.tables.deployment, Parcels()
+        if said := [Descriptions.of(events) for events in batches if not isinstance(events, Erasures)]:
+            about = Descriptions.merged(said)
+            shuffle(parcels, deployment.topic("items"), deployment.shards, about, about.keys)
+        for events in batches:
+            if isinstance(events, Erasures):
+                shuffle(parcels, deployment.topic("users"), deployment.shards, events, events.key)
+            elif not isinstance(events, Catalog):
+                shuffle(parcels, deployment.topic("users"), deployment.shards, UserEvents.of(events), events.user.keys)
+        return parcels
+
+
+def _dead_letter(place: TopicPartition, record: Any, reason: str, cut: bool) -> Record:
+    origin = {"topic": place.topic, "partition": place.partition, "offset": record.offset, "reason": reason}
+    key, value, size = record.key, record.value, max(len(record.key or b""), len(record.value or b""))
+    if size > (CUT_LETTER_BYTES if cut else MAX_LETTER_BYTES):
+        key, value = (part and part[:CUT_LETTER_BYTES] for part in (key, value))
+        origin["truncated"] = size
+    return key, value, [(name, str(fact).encode()) for name, fact in origin.items()]

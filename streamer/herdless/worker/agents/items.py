@@ -1,0 +1,64 @@
+"""The item agent: keeps each item's description, log and histogram."""
+
+import numpy as np
+
+from herdless.engine.facts.deltas import Deltas
+from herdless.engine.facts.descriptions import Descriptions
+from herdless.engine.ordering import mix
+from herdless.tables import items
+from herdless.tables.packing import pack_rows, unpack, unpack_rows
+from herdless.tables.shard import Shards
+from herdless.tables.writes import Writes
+from herdless.worker.agents.sharded import ShardAgent
+from herdless.worker.claims import Held, HeldShards
+from herdless.worker.consumer.rounds import Fetch
+from herdless.worker.context import Context
+from herdless.worker.publishing.scores import ItemPublisher
+from herdless_models.arrays import Bools, Keys, present
+
+
+class ItemAgent(ShardAgent):
+    name = "items"
+    gather_bytes = 12 << 20
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._publisher = ItemPublisher(context)
+
+    async def publish(self, shards: list[Held]) -> bool:
+        return await self._publisher.step(shards)
+
+    async def apply(self, fetches: dict[Held, Fetch]) -> None:
+        shards, writes = HeldShards(self.context, fetches), Writes()
+        said: list[Descriptions] = []
+        deltas: list[Deltas] = []
+        for shard, fetch in fetches.items():
+            state = shard.table.state
+            batches = [unpack(record.value, Descriptions, Deltas) for record in fetch.records]
+            said += [batch for batch in batches if isinstance(batch, Descriptions)]
+            marks = np.array(state.marks or [-1] * shards.count)
+            deltas += [batch.unseen(marks) for batch in batches if isinstance(batch, Deltas)]
+            state.offset, state.marks, shard.dirty = fetch.stop, marks.tolist(), True
+        if said:
+            writes.mark("dirty", _describe(shards, writes, said))
+        if any(map(len, deltas)):
+            levels = self.context.tables.scale.levels
+            writes.mark("dirty", items.append(shards, writes, Deltas.concatenate(deltas), levels))
+        shards.commit(writes)
+
+
+def _describe(shards: Shards, writes: Writes, said: list[Descriptions]) -> Keys:
+    """Merge what was said into the stored descriptions, and give the items whose directory entry that changes."""
+    new = Descriptions.merged(said)
+    keys = new.keys
+    (stored,) = shards.read(keys, "about")
+    held, known = unpack_rows(Descriptions, stored), present(stored)
+    merged = Descriptions.merged([held, new])
+    writes.put("about", keys, pack_rows(merged))
+    changed: Bools = ~known
+    changed[known] = _appearance(merged)[known] != _appearance(held)
+    return keys[changed]
+
+
+def _appearance(about: Descriptions) -> Keys:
+    return mix(mix(about.category.keys, about.title.keys), about.available.astype(np.uint64))

@@ -1,0 +1,135 @@
+"""The user agent: decides which of a user's events stand, and tells the item shards what that changes.
+
+Deltas are sent before the commit that caused them. A repeat after a crash sends the same deltas at the same
+positions, and the item shards drop them.
+"""
+
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from herdless.engine.facts.deltas import OFFSET_SHIFT, Deltas
+from herdless.engine.facts.recent import RECENT_EVENTS
+from herdless.engine.facts.rules import UserEvents
+from herdless.engine.facts.users import Changes, Users
+from herdless.events.batches import Erasures
+from herdless.events.texts import Texts
+from herdless.kafka.producer import Outlet, Parcels, shuffle
+from herdless.tables.packing import unpack
+from herdless.tables.shard import Shards
+from herdless.tables.users import put_recent, put_users, read_recent, read_users
+from herdless.tables.writes import Writes
+from herdless.worker.agents.sharded import ShardAgent
+from herdless.worker.claims import Held, HeldShards
+from herdless.worker.consumer.rounds import Fetch
+from herdless.worker.context import Context
+from herdless.worker.publishing.recommendations import UserPublisher
+from herdless_models.arrays import Ints, Keys, ranks
+
+STEP_FACTS, SLICE_FACTS = 280_000, 25_000
+"""About how many facts are written in one step, and unpacked at a time."""
+
+
+class UserAgent(ShardAgent):
+    name = "users"
+    gather_bytes = 20 << 20
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._outlet = Outlet(context.settings.connection)
+        self._publisher = UserPublisher(context)
+        self._facts_per_event = self._facts_per_user = 200.0
+
+    def reset(self) -> None:
+        super().reset()
+        self._outlet.close()
+
+    async def publish(self, shards: list[Held]) -> bool:
+        return await self._publisher.step(shards)
+
+    async def apply(self, fetches: dict[Held, Fetch]) -> None:
+        queue = deque((shard, record) for shard, fetch in fetches.items() for record in fetch.records)
+        while queue:
+            shards, changes = self._step(writes := Writes(), queue)
+            await self._pass_on(shards, writes, changes)
+            for shard in shards.held.values():
+                unfinished = queue and queue[0][0] is shard
+                shard.table.state.offset, shard.dirty = queue[0][1].offset if unfinished else fetches[shard].stop, True
+            shards.commit(writes)
+
+    def _step(self, writes: Writes, queue: deque[tuple[Held, Any]]) -> tuple[HeldShards, Changes]:
+        """Take records off the queue, and give their shards and effect. Each change's `cause` is its position."""
+        held: list[Held] = []
+        offsets: list[int] = []
+        batches: list[UserEvents] = []
+        room = STEP_FACTS / self._facts_per_event
+        while queue and room > 0:
+            shard, record = queue[0]
+            batch = unpack(record.value, UserEvents, Erasures)
+            if isinstance(batch, UserEvents):
+                queue.popleft()
+                held.append(shard)
+                offsets.append(record.offset)
+                batches.append(batch)
+                room -= len(batch)
+            elif isinstance(batch, Erasures) and not batches:
+                queue.popleft()
+                shards = HeldShards(self.context, [shard])
+                return shards, _erase(shards, writes, batch, record.offset)
+            else:
+                break
+        sizes = np.array([len(batch) for batch in batches])
+        position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * ranks(sizes)
+        shards, events = HeldShards(self.context, held), UserEvents.concatenate(batches)
+        batches.clear()
+        keys, names, owner = events.user.distinct()
+        events = replace(events, user=Texts(owner, names))
+        return shards, self._absorb(shards, writes, keys, events, position)
+
+    def _absorb(self, shards: Shards, writes: Writes, keys: Keys, events: UserEvents, position: Ints) -> Changes:
+        """Some users at a time, as their unpacked facts take far more memory than the packed result.
+
+        `keys` are sorted, and are those of the values of `events.user`.
+        """
+        names, owner = events.user.values, events.user.codes
+        parts, first, facts = [], 0, 0
+        while first < len(keys):
+            stop = first + max(1, int(SLICE_FACTS / self._facts_per_user))
+            rows, held = np.flatnonzero((owner >= first) & (owner < stop)), read_users(shards, keys[first:stop])
+            users, changes, changed = held.absorb(events.take(rows), owner[rows] - first, names[first:stop])
+            _store(writes, users, changed)
+            parts.append(replace(changes, cause=position[rows[changes.cause // 2]] + changes.cause % 2))
+            self._facts_per_user = max(1, len(users.facts) / len(users.keys))
+            first, facts = stop, facts + len(users.facts)
+        self._facts_per_event = max(1, facts / len(events))
+        changes, parts = Changes.concatenate(parts), []
+        return changes.take(np.argsort(changes.cause))
+
+    async def _pass_on(self, shards: Shards, writes: Writes, changes: Changes) -> None:
+        """Note the changes among each shard's recent events, and send the item shards their deltas."""
+        if not len(changes):
+            return
+        recent, parts, parcels = read_recent(shards), [], Parcels()
+        for shard, rows in shards.split(changes.user):
+            own = changes if len(rows) == len(changes) else changes.take(rows)
+            put_recent(writes, shard, recent[shard].after(own, -(-RECENT_EVENTS // shards.count)))
+            shard.state.changes += len(own)
+            parts.append(Deltas.of(own, shard.index))
+        deltas = Deltas.concatenate(parts)
+        shuffle(parcels, self.context.tables.deployment.topic("items"), shards.count, deltas, deltas.item)
+        del deltas, parts
+        await self._outlet.send(parcels)
+
+
+def _erase(shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> Changes:
+    """One record at a time, so that the deltas' positions cannot depend on batching."""
+    users, changes = read_users(shards, np.unique(erasures.key)).erase(erasures)
+    _store(writes, users, np.arange(len(users.keys)))
+    return replace(changes, cause=(offset << OFFSET_SHIFT) + changes.cause)
+
+
+def _store(writes: Writes, users: Users, rows: Ints) -> None:
+    put_users(writes, users, rows)
+    writes.mark("dirty", users.keys[rows])

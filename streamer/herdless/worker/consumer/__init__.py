@@ -1,0 +1,1 @@
+"""Faust, made to hand each agent all its fetched records at once."""

@@ -1,0 +1,241 @@
+"""Faust's Kafka transport, changed to deliver rounds. Faust's private parts are used here alone.
+
+Faust's own path costs tens of microseconds per record, acknowledges a record whose agent raised, reads aborted
+transactions, and resets a lost offset without a word. Here the agents say which offsets they need, so what Faust
+acknowledges or drops in a rebalance has no bearing on what is counted.
+"""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Protocol, cast
+
+import faust
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, Message
+
+from herdless.errors import HerdlessError
+from herdless.kafka.fetched_records import install_record_reader
+from herdless.worker.consumer.rounds import Fetch, Round, Stage
+from herdless.worker.health import Health
+
+IDLE_WAIT = 0.25
+LINGER, HOP_WAIT = 0.02, 0.006
+"""Seconds for which a round gathers after its first records, and for which it waits between agents."""
+ROUND_BYTES = 5 << 20
+ROUND_RECORDS = 24_000
+SLICE_RECORDS = 2000
+COMMIT_INTERVAL = 2.0
+
+
+class Host(Protocol):
+    """The worker, as the transport sees it."""
+
+    stages: list[Stage]
+    health: Health
+    consumer_options: dict[str, Any]
+
+    def begin_round(self, fetches: Mapping[TopicPartition, Fetch]) -> bool:
+        """Whether the agents can work."""
+
+    def release(self, stage: Stage) -> None:
+        """The stage has no partition on this worker."""
+
+    def stop(self, error: BaseException | None = None) -> None: ...
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    consumer: "_Consumer"
+
+    def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
+        return AIOKafkaConsumer(
+            **self.consumer.host.consumer_options,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            fetch_max_wait_ms=100,
+            fetch_max_bytes=3 << 20,
+            max_partition_fetch_bytes=1 << 20,
+            metadata_max_age_ms=5000,
+            heartbeat_interval_ms=1000,
+            rebalance_timeout_ms=20_000,
+            request_timeout_ms=30_000,
+        )
+
+    async def on_thread_stop(self) -> None:
+        # aiokafka lets the cancellation of its own fetches escape, if it is stopped while Kafka is down.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
+
+    async def fetch(
+        self, positions: dict[TopicPartition, int], wait: float, linger: float
+    ) -> dict[TopicPartition, Fetch]:
+        """Wait so many seconds for a first record, then linger for more. Runs in the consumer's thread."""
+        consumer = self._ensure_consumer()
+        assignment = consumer._subscription.subscription.assignment
+        states = {partition: assignment.state_value(partition) for partition in assignment.tps & positions.keys()}
+        if not (states and assignment.active):
+            await asyncio.sleep(wait)
+            return {}
+        consumer.pause(*assignment.tps - states.keys())
+        consumer.resume(*states)
+        for partition, state in states.items():
+            if not state.has_valid_position or state.position != positions[partition]:
+                consumer.seek(partition, positions[partition])
+
+        records: dict[TopicPartition, list[Any]] = {partition: [] for partition in states}
+        sizes = dict.fromkeys(states, 0)
+        deadline, count = time.monotonic() + wait, 0
+        while count < ROUND_RECORDS and sum(sizes.values()) < ROUND_BYTES:
+            timeout = max(0, deadline - time.monotonic())
+            got = await consumer.getmany(*states, timeout_ms=timeout * 1000, max_records=SLICE_RECORDS)
+            if not assignment.active:
+                return {}
+            if not got:
+                break
+            if not count:
+                deadline = time.monotonic() + linger
+            for partition, more in got.items():
+                records[partition] += more
+                count += len(more)
+                sizes[partition] += sum(map(len, filter(None, [record.value for record in more])))
+        return {
+            place: Fetch(
+                positions[place], state.position, max(state.lso or 0, state.position), records[place], sizes[place]
+            )
+            for place, state in states.items()
+        }
+
+    async def commit_for_lag_tools(self, positions: dict[TopicPartition, int]) -> None:
+        """Runs in the consumer's thread. Nothing of ours reads these offsets, so a failure does not matter."""
+        consumer = self._ensure_consumer()
+        if owned := {place: positions[place] for place in consumer.assignment() & positions.keys()}:
+            with suppress(KafkaError, TimeoutError):
+                await asyncio.wait_for(consumer.commit(owned), 1)
+
+
+class _Consumer(driver.Consumer):
+    host: Host
+    _thread: _Thread
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def perform_seek(self) -> None:
+        """Each fetch seeks for itself."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust would warn that it sees no acknowledgements."""
+
+    async def _drain_messages(self, service: Any) -> None:
+        self._fetched: dict[TopicPartition, Fetch] = {}
+        committed: dict[TopicPartition, int] = {}
+        busy, commit_at = False, 0.0
+        while not (self.should_stop or service.should_stop):
+            if self.app.rebalancing:
+                await asyncio.sleep(0.02)
+                continue
+            try:
+                with self.host.health.watching("Consumer"):
+                    if (positions := self._positions()) != committed and time.monotonic() > commit_at:
+                        await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
+                        committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
+                    busy = await self._round(busy)
+                    continue
+                await asyncio.sleep(IDLE_WAIT)
+            except HerdlessError as error:
+                return self.host.stop(error)
+
+    async def _round(self, busy: bool) -> bool:
+        """Give each agent its turn, and say whether any has more to do at once.
+
+        An agent's turn ends before the next fetch, which is the back pressure. That fetch brings what the agent has
+        just sent, so an event can pass all three within one round.
+        """
+        rebalances, waiting = self.app.rebalancing_count, any(fetch.records for fetch in self._fetched.values())
+        await self._fetch(0 if busy or waiting else IDLE_WAIT, 0 if waiting else LINGER)
+        if not self.host.begin_round(self._fetched):
+            await asyncio.sleep(IDLE_WAIT)
+            return False
+        busy = has_sent = False
+        light = sum(fetch.size for fetch in self._fetched.values()) < ROUND_BYTES / 4
+        for stage in self.host.stages:
+            if has_sent and light:
+                await self._fetch(HOP_WAIT, HOP_WAIT)
+            if self.app.rebalancing_count != rebalances:
+                return False
+            partitions = sorted(TopicPartition(*place) for place in self.assignment() if place.topic in stage.topics)
+            if not partitions:
+                self.host.release(stage)
+                continue
+            turn = Round(
+                partitions, {place: self._fetched.pop(place) for place in partitions if place in self._fetched}
+            )
+            has_sent = any(fetch.records for fetch in turn.fetches.values())
+            await self.callback(_Delivery(turn, self.app.consumer_generation_id))
+            # A rebalance empties Faust's queues, and so ends the wait.
+            while not turn.done.done() and self.app.rebalancing_count == rebalances:
+                await asyncio.wait([turn.done], timeout=IDLE_WAIT)
+            busy |= turn.done.done() and turn.done.result()
+        return busy
+
+    def _positions(self) -> dict[TopicPartition, int]:
+        return {place: offset for stage in self.host.stages for place, offset in stage.positions().items()}
+
+    async def _fetch(self, wait: float, linger: float) -> None:
+        """Add to what has been fetched and not yet delivered, unless that is plenty."""
+        positions, assigned = self._positions(), self.assignment()
+        self._fetched = {
+            place: fetch
+            for place, fetch in self._fetched.items()
+            if place in assigned and fetch.start == positions.get(place)
+        }
+        if sum(fetch.size for fetch in self._fetched.values()) > ROUND_BYTES / 2:
+            return
+        positions |= {place: fetch.stop for place, fetch in self._fetched.items()}
+        try:
+            fetches = await self._thread.call_thread(self._thread.fetch, positions, wait, linger)
+        except OffsetOutOfRangeError as error:
+            raise _lost(*error.args[0].popitem()) from None
+        for place, fetch in fetches.items():
+            if self._fetched.setdefault(place, fetch) is not fetch:
+                self._fetched[place].extend(fetch)
+
+
+class _Delivery(Message):
+    def __init__(self, round_: Round, generation: int) -> None:
+        place = round_.partitions[0]
+        super().__init__(
+            place.topic, place.partition, 0, time.time(), 0, None, None, None, None, generation_id=generation
+        )
+        self.round = round_
+
+
+def crashed(app: faust.App) -> bool:
+    """Faust keeps running when its consumer's thread has died."""
+    return bool(app.crashed or cast(_Consumer, app.consumer)._thread.crashed)
+
+
+def round_of(event: faust.EventT[Any]) -> Round:
+    assert isinstance(event.message, _Delivery)
+    return event.message.round
+
+
+def install(app: faust.App, host: Host) -> None:
+    """Call before declaring agents."""
+    install_record_reader()
+    transport = driver.Transport(app.conf.broker_consumer, app, loop=app.loop)
+    transport.Consumer = type("Consumer", (_Consumer,), {"host": host})  # type: ignore[misc]
+    app.transport = transport
+
+
+def _lost(place: TopicPartition, offset: int) -> HerdlessError:
+    return HerdlessError(
+        f"Kafka no longer holds offset {offset} of {place.topic}, partition {place.partition}, which the tables need. "
+        "Going on would skip events. Run `herdless rebuild`, which says what it can restore."
+    )

@@ -1,0 +1,73 @@
+"""What a worker's agents share: settings, tables, the latest word from Redis, and counters."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from aiokafka import TopicPartition
+
+from herdless.kafka.topics import Offsets, Topics
+from herdless.settings.worker import Settings
+from herdless.tables.reader import TableReader
+from herdless.tables.view import View
+from herdless.worker.consumer.rounds import Fetch
+
+LOOK_INTERVAL = 0.25
+SLOW_ROUND = 0.12
+BACKLOG_EVENTS, BACKLOG_BYTES = 50_000, 4 << 20
+
+
+@dataclass
+class Load:
+    """How much is coming in, which decides what must wait."""
+
+    lag: int = 0
+    """Input records yet to be read."""
+    backlog: bool = False
+    pressed: bool = False
+    """Whether the last round took so long that scores are getting late."""
+    last_record: float = 0
+    last_round: float = 0
+
+    def observe(self, fetches: Mapping[TopicPartition, Fetch], inputs: list[str]) -> None:
+        now = time.monotonic()
+        self.pressed, self.last_round = now - self.last_round > SLOW_ROUND and self.last_record == self.last_round, now
+        self.lag = sum(fetch.end - fetch.start for place, fetch in fetches.items() if place.topic in inputs)
+        self.backlog = self.lag > BACKLOG_EVENTS or sum(fetch.size for fetch in fetches.values()) > BACKLOG_BYTES
+        if any(fetch.records for fetch in fetches.values()):
+            self.last_record = now
+
+    def share(self, usual: float) -> float:
+        """The share of the time left to work that can wait, given its usual share while events arrive."""
+        return 1 if self.idle else usual / 5 if self.pressed else usual
+
+    @property
+    def idle(self) -> bool:
+        return self.last_round - self.last_record > 0.3
+
+
+class Context:
+    def __init__(self, settings: Settings, tables: TableReader, topics: Topics) -> None:
+        self.settings, self.tables, self.topics = settings, tables, topics
+        self.view = View(tables, settings.scoring, settings.recommending)
+        self.flags: set[str] = set()
+        self.load = Load()
+        self.accepted: Counter[str] = Counter()
+        self.refused: Counter[str] = Counter()
+        self.published: Counter[str] = Counter()
+        self._looked_at = 0.0
+
+    def look(self) -> None:
+        """Catch up with what other processes have stored."""
+        if time.monotonic() - self._looked_at > LOOK_INTERVAL:
+            self.flags = self.tables.control.flags()
+            self.view.refresh()
+            self._looked_at = time.monotonic()
+
+    async def starts(self, topics: list[str]) -> Offsets:
+        return await asyncio.to_thread(self.topics.starts, topics)
+
+    async def ends(self, topics: list[str]) -> Offsets:
+        return await asyncio.to_thread(self.topics.ends, topics)

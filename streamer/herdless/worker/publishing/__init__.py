@@ -1,0 +1,1 @@
+"""From the tables to the output topics: scores, alerts and recommendations."""

@@ -1,0 +1,96 @@
+"""One refit: draw bounded samples from the tables, fit, and check the result before anyone relies on it."""
+
+import math
+from collections.abc import Callable
+
+import msgspec
+import numpy as np
+
+from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.descriptions import leading
+from herdless.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
+from herdless.engine.recommending.recommender import Recommender
+from herdless.engine.sampling import items_to_fit, items_to_offer, users_to_fit
+from herdless.engine.scoring.directory import Directory
+from herdless.engine.scoring.model_set import ModelSet
+from herdless.memory import give_back
+from herdless.settings.recommending import RecommendingSettings
+from herdless.settings.scoring import ScoringSettings
+from herdless.tables.reader import TableReader
+from herdless_models.arrays import Ints
+from herdless_models.herding import registry
+from herdless_models.herding.histories import Histories, summarise
+
+PRUNE_EVERY = 50_000
+READ_RATINGS = 30_000
+"""About so many at a time, as Redis keeps every other client waiting meanwhile."""
+
+
+def fit_models(
+    tables: TableReader, held: ModelSet, scoring: ScoringSettings, recommending: RecommendingSettings, version: int
+) -> tuple[ModelSet, CrowdModel]:
+    """One after the other, so that their samples are never in memory together."""
+    models = _fit_scores(tables, held, scoring, version)
+    give_back()
+    crowd = _fit_crowd(tables, recommending)
+    give_back()
+    return models, crowd
+
+
+def _fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, version: int) -> ModelSet:
+    fitted = _sample_items(tables, lambda directory: items_to_fit(directory.count, directory.category))
+    category = leading(fitted.category)
+    pages = np.split(fitted.keys, np.flatnonzero(np.diff(np.cumsum(fitted.count) // READ_RATINGS)) + 1)
+    levels = tables.scale.levels
+    histories = Histories.concatenate([tables.logs(keys, registry.MAX_HISTORY).histories(levels) for keys in pages])
+    # JSON has no NaN, so reading the models back refuses any that holds one.
+    models = msgspec.json.decode(
+        msgspec.json.encode(held.refitted(scoring, histories, category, version)), type=ModelSet
+    )
+    trial = np.unique(category.codes, return_index=True)[1]
+    scores = registry.score(models.select(category)[0], category.codes[trial], summarise(histories.take(trial)))
+    if not np.isfinite([scores.mean, scores.low, scores.high, scores.herding]).all():
+        raise ArithmeticError("the score models give scores that are not finite")
+    return models
+
+
+def _fit_crowd(tables: TableReader, recommending: RecommendingSettings) -> CrowdModel:
+    activity = _sample_users(tables)
+    used = np.unique(activity.item)
+    offered = _sample_items(tables, lambda directory: items_to_offer(directory, used))
+    crowd = fit_crowd(activity, offered, tables.sizes("users", "facts"), tables.scale, recommending)
+    recommender = Recommender(crowd, used[:0], lambda _: offered, tables.scale, recommending)
+    lists, _ = recommender.recommend(activity.take(np.arange(min(len(activity), 20))))
+    if not all(math.isfinite(option.index + option.expected_rating) for each in lists for option in each.options):
+        raise ArithmeticError("the crowd model gives indices that are not finite")
+    return crowd
+
+
+def _sample_users(tables: TableReader) -> Activity:
+    """Redis lists a hash in an order as good as random, so the first pages are a fair sample at a bounded cost."""
+    pages, users, entries = [tables.users(np.zeros(0, np.uint64)).activity()], 0, 0
+    for page in tables.scan_activity():
+        pages.append(page)
+        users, entries = users + len(page), entries + len(page.item)
+        if users >= SAMPLE_USERS or entries >= SAMPLE_ENTRIES:
+            break
+    activity = Activity.concatenate(pages)
+    pages.clear()
+    return users_to_fit(activity.take(np.unique(activity.users, return_index=True)[1]))
+
+
+def _sample_items(tables: TableReader, choose: Callable[[Directory], Ints]) -> Directory:
+    """What `choose` would take from the whole directory, found in one pass that holds few rows at a time."""
+    pages, unpruned = [tables.directory(np.zeros(0, np.uint64))], 0
+    for page in tables.scan_directory():
+        pages.append(page)
+        unpruned += len(page)
+        if unpruned >= PRUNE_EVERY:
+            pages, unpruned = [_pruned(pages, choose)], 0
+    return _pruned(pages, choose)
+
+
+def _pruned(pages: list[Directory], choose: Callable[[Directory], Ints]) -> Directory:
+    directory = Directory.concatenate(pages)
+    directory = directory.take(np.unique(directory.keys, return_index=True)[1])
+    return directory.take(choose(directory)).trimmed()

@@ -1,0 +1,37 @@
+import pytest
+
+from herdless.tables.fits import Fit
+from herdless.tables.shard import Shards
+from herdless.worker.refit import process as refitter
+
+
+def test_a_refit_whose_process_keeps_dying_is_reported_as_failed(context, monkeypatch):
+    def die(*_):
+        raise SystemExit
+
+    monkeypatch.setattr(refitter, "fit_models", die)
+    fits = context.tables.fits
+    request = fits.request()
+    for _ in range(refitter.MAX_ATTEMPTS):
+        with pytest.raises(SystemExit):
+            refitter.Refitter(context.settings).poll()
+        assert fits.latest().failure is None
+    refitter.Refitter(context.settings).poll()
+    assert "3 refits in a row were cut short" in fits.latest().failure
+    assert (fits.latest().request, fits.latest().attempts) == (request, 0)
+
+
+def test_a_refit_waits_for_the_rescoring_after_the_last_but_not_for_ever(context):
+    tables, interval = context.tables, context.settings.worker.refit_interval
+    shards = Shards(tables.client, [tables.deployment.shard("items", index) for index in range(4)], 4)
+    shards.claim()
+
+    def due(swept, intervals):
+        for shard, version in zip(shards, swept, strict=True):
+            shard.state.changes, shard.state.swept = 1, version
+        shards.commit()
+        return refitter.Refitter(context.settings)._due(Fit(2, ended=tables.control.clock() - intervals * interval))
+
+    assert due([2, 2, 2, 2], intervals=2)
+    assert not due([2, 2, 1, 2], intervals=2)
+    assert due([2, 2, 1, 2], intervals=refitter.MAX_DELAY + 1)
