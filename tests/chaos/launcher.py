@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaProducer
 
 from herdless.cli.main import main
 from herdless.engine.facts.deltas import Deltas
-from herdless.kafka.producer import Outlet
+from herdless.kafka.producer import BatchProducer
 from herdless.tables.control import Control
 from herdless.tables.shard import Shards
 from herdless.worker.agents.ingest import Ingest
@@ -51,25 +51,25 @@ def surround(owner, method, name):
 
 
 def surround_sending():
-    send, end_transaction = Outlet.send, AIOKafkaProducer.commit_transaction
+    send, end_transaction = BatchProducer.send, AIOKafkaProducer.commit_transaction
 
-    async def surrounded_send(outlet, parcels):
-        if not parcels:
+    async def surrounded_send(producer, outgoing):
+        if not outgoing:
             return
         strike(trap("before send"))
-        if len(parcels) > 1 and (action := trap("during send")):
-            places = list(parcels)
-            await send(outlet, {place: parcels[place] for place in places[::2]})
+        if len(outgoing) > 1 and (action := trap("during send")):
+            places = list(outgoing)
+            await send(producer, {place: outgoing[place] for place in places[::2]})
             strike(action)
-            parcels = {place: parcels[place] for place in places[1::2]}
-        await send(outlet, parcels)
+            outgoing = {place: outgoing[place] for place in places[1::2]}
+        await send(producer, outgoing)
         strike(trap("after send"))
 
     async def surrounded_end(producer):
         strike(trap("before transaction ends"))
         await end_transaction(producer)
 
-    Outlet.send, AIOKafkaProducer.commit_transaction = surrounded_send, surrounded_end
+    BatchProducer.send, AIOKafkaProducer.commit_transaction = surrounded_send, surrounded_end
 
 
 def swap_refitter():
@@ -94,5 +94,5 @@ if __name__ == "__main__":
     surround_sending()
     swap_refitter()
     if os.environ.get(NO_OFFSET_CHECK):
-        Deltas.unseen = lambda deltas, marks: deltas
+        Deltas.unseen = lambda deltas, high_water: deltas
     main()

@@ -6,7 +6,7 @@ import msgspec
 
 from herdless.admin.progress import Progress
 from herdless.kafka.topics import Topics
-from herdless.tables.control import REBUILDING, Pulse
+from herdless.tables.control import REBUILDING, Heartbeat
 from herdless.tables.reader import TableReader
 
 
@@ -23,7 +23,7 @@ class Status(msgspec.Struct):
     unpublished_scores: int
     unpublished_recommendations: int
     dead_letters: int
-    workers: list[Pulse]
+    workers: list[Heartbeat]
     refit_failure: str | None
     models: list[dict[str, Any]]
 
@@ -41,7 +41,7 @@ def read_status(tables: TableReader, topics: Topics) -> Status:
         unpublished_scores=tables.unpublished("items"),
         unpublished_recommendations=tables.unpublished("users"),
         dead_letters=tables.control.dead_letters(),
-        workers=tables.control.pulses(),
+        workers=tables.control.heartbeats(),
         refit_failure=tables.fits.latest().failure,
         models=tables.model_records(),
     )

@@ -70,7 +70,7 @@ class Waiter:
                 control.raise_flag(flag, FLAG_SECONDS)
             if flag == HURRY:
                 control.lower_flag(REFIT_COMING)
-            if control.pulses():
+            if control.heartbeats():
                 seen_at = time.monotonic()
             elif self.tables.replaced():
                 raise HerdlessError("the tables were rebuilt or lost during the wait; run the command again")

@@ -13,14 +13,18 @@ SHOWN_MODELS = 30
 def print_status(status: Status) -> None:
     form = f"scale {status.scale}, {status.shards} shards" + ", being rebuilt" * status.rebuilding
     unpublished = f"{status.unpublished_scores:,} scores, {status.unpublished_recommendations:,} lists"
-    ready = sum(not pulse.trouble for pulse in status.workers)
+    ready = sum(not heartbeat.trouble for heartbeat in status.workers)
     lines = [
         f"Tables        {status.items:,} items, {status.users:,} users; {form}",
         f"Lag           {status.lag:,} events, {status.internal_lag:,} batches between agents",
         f"To publish    {unpublished}",
         f"Dead letters  {status.dead_letters:,}" + " (see `herdless watch dead-letters`)" * bool(status.dead_letters),
         f"Workers       {ready} ready of {len(status.workers)}",
-        *(f"              {pulse.worker}: {pulse.trouble}" for pulse in status.workers if pulse.trouble),
+        *(
+            f"              {heartbeat.worker}: {heartbeat.trouble}"
+            for heartbeat in status.workers
+            if heartbeat.trouble
+        ),
     ]
     if status.refit_failure:
         lines.append(f"Last refit    failed: {status.refit_failure}")

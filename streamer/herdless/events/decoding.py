@@ -14,7 +14,7 @@ from herdless.events.limits import RefusedError
 from herdless.events.schemas import SCHEMAS, UNREADABLE, schema
 from herdless.events.texts import Texts
 from herdless.events.times import parse_iso
-from herdless.settings.fields import Pairs
+from herdless.settings.fields import NamedValues
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Ints
 
@@ -37,7 +37,7 @@ class Decoded:
 
 
 class Decoder:
-    def __init__(self, scale: Scale, names: Pairs = ()) -> None:
+    def __init__(self, scale: Scale, names: NamedValues = ()) -> None:
         self.scale = scale
         self._parsers = {kind: msgspec.json.Decoder(schema(kind, names)) for kind in SCHEMAS}
 

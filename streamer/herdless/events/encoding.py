@@ -10,14 +10,14 @@ from herdless.events.batches import UNSTATED, WITHDRAWN, Catalog, Choices, Event
 from herdless.events.schemas import schema
 from herdless.events.texts import Texts
 from herdless.events.times import iso_times
-from herdless.settings.fields import Pairs
+from herdless.settings.fields import NamedValues
 from herdless.settings.scale import Scale
 
 ECHO = "echoed"
 """Only the fact that a choice echoed a list is kept, so this stands for its `recommendation_id`."""
 
 
-def encode(events: Events, scale: Scale, names: Pairs = ()) -> list[bytes]:
+def encode(events: Events, scale: Scale, names: NamedValues = ()) -> list[bytes]:
     """One JSON value per event, which decodes to the same event."""
     columns: dict[str, Iterable[Any]] = {"timestamp": iso_times(events.time)}
     if isinstance(events, Ratings | Choices):

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from herdless.errors import InputError
 from herdless.events.limits import MAX_ID_LENGTH, MAX_TITLE_LENGTH
-from herdless.settings.fields import Pairs
+from herdless.settings.fields import NamedValues
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 """What reading JSON that is not an event can raise."""
@@ -72,7 +72,7 @@ SCHEMAS: dict[str, type[Struct]] = {
 }
 
 
-def schema(kind: str, names: Pairs) -> type[Any]:
+def schema(kind: str, names: NamedValues) -> type[Any]:
     """The schema of a kind of event, under the site's own field names."""
     known = {name for struct in SCHEMAS.values() for name in struct.__struct_fields__}
     if unknown := dict(names).keys() - known:

@@ -20,7 +20,7 @@ from herdless.http.contracts import documents
 from herdless.http.errors import Problem, RequestError
 from herdless.http.metrics import Metrics, Reading
 from herdless.pages import assets
-from herdless.tables.control import Pulse
+from herdless.tables.control import Heartbeat
 
 HEADERS = {
     "Content-Security-Policy": assets.policy("'self'", "'self'") + "; connect-src 'self'; frame-ancestors 'none'",
@@ -36,11 +36,11 @@ ANY_ID = r"{id:[\s\S]+}"
 log = logging.getLogger(__name__)
 
 
-def build_app(backend: Backend, pulse: Callable[[], Pulse]) -> web.Application:
-    metrics, sources = Metrics(lambda: Reading(pulse(), backend)), Sources(backend)
+def build_app(backend: Backend, heartbeat: Callable[[], Heartbeat]) -> web.Application:
+    metrics, sources = Metrics(lambda: Reading(heartbeat(), backend)), Sources(backend)
 
     async def ready(_: web.Request) -> web.Response:
-        trouble = Reading(pulse(), backend).trouble
+        trouble = Reading(heartbeat(), backend).trouble
         return _json({"ready": not trouble, "reason": trouble}, 503 if trouble else 200)
 
     async def exposition(_: web.Request) -> web.Response:

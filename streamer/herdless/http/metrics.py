@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from herdless.http.backend import Backend
 from herdless.settings.service import INPUTS
-from herdless.tables.control import PULSE_LIFE, Pulse
+from herdless.tables.control import HEARTBEAT_LIFE, Heartbeat
 from herdless.tables.view import View
 
 
@@ -17,14 +17,14 @@ from herdless.tables.view import View
 class Reading:
     """What is known of a worker at one moment, without asking Redis."""
 
-    pulse: Pulse
+    heartbeat: Heartbeat
     backend: Backend
 
     @property
     def trouble(self) -> str | None:
         """Why it is not ready, if it is not."""
-        silent = "the agents do not answer" if time.time() - self.pulse.time > PULSE_LIFE else None
-        return self.pulse.trouble or silent or (None if self.backend.session else self.backend.trouble)
+        silent = "the agents do not answer" if time.time() - self.heartbeat.time > HEARTBEAT_LIFE else None
+        return self.heartbeat.trouble or silent or (None if self.backend.session else self.backend.trouble)
 
     def of_view(self, read: Callable[[View], float]) -> float | None:
         return read(session.view) if (session := self.backend.session) else None
@@ -57,13 +57,15 @@ def _by_kind(counts: dict[str, int]) -> dict[str, int]:
 
 DECLARED = (
     Declared("herdless_ready", "1 if the worker is ready.", lambda now: not now.trouble),
-    Declared("herdless_events_total", "Events accepted.", lambda now: _by_kind(now.pulse.accepted), "kind"),
-    Declared("herdless_dead_letters_total", "Records refused.", lambda now: _by_kind(now.pulse.refused), "kind"),
-    Declared("herdless_published_total", "Records published.", lambda now: now.pulse.published, "output"),
-    Declared("herdless_lag_records", "Input records that this worker has yet to read.", lambda now: now.pulse.lag),
-    Declared("herdless_backlog", "1 while a backlog makes recommendations wait.", lambda now: now.pulse.backlog),
-    Declared("herdless_shards", "Item shards that this worker holds, out of --shards.", lambda now: now.pulse.shards),
-    Declared("herdless_retries_total", "Errors after which the worker tried again.", lambda now: now.pulse.retries),
+    Declared("herdless_events_total", "Events accepted.", lambda now: _by_kind(now.heartbeat.accepted), "kind"),
+    Declared("herdless_dead_letters_total", "Records refused.", lambda now: _by_kind(now.heartbeat.refused), "kind"),
+    Declared("herdless_published_total", "Records published.", lambda now: now.heartbeat.published, "output"),
+    Declared("herdless_lag_records", "Input records that this worker has yet to read.", lambda now: now.heartbeat.lag),
+    Declared("herdless_backlog", "1 while a backlog makes recommendations wait.", lambda now: now.heartbeat.backlog),
+    Declared(
+        "herdless_shards", "Item shards that this worker holds, out of --shards.", lambda now: now.heartbeat.shards
+    ),
+    Declared("herdless_retries_total", "Errors after which the worker tried again.", lambda now: now.heartbeat.retries),
     Declared(
         "herdless_refit_timestamp_seconds",
         "When the site's last refit ended; 0 before the first.",

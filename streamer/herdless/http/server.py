@@ -26,7 +26,7 @@ def main(parent: Parent) -> None:
 
 async def _serve(parent: Parent) -> None:
     backend, http = Backend(parent.settings), parent.settings.http
-    runner = web.AppRunner(build_app(backend, lambda: parent.pulse), access_log=None)
+    runner = web.AppRunner(build_app(backend, lambda: parent.heartbeat), access_log=None)
     await runner.setup()
     gc.freeze()
     await web.TCPSite(runner, http.http_host, http.http_port).start()

@@ -22,13 +22,13 @@ TIMEOUT = 20.0
 
 Record = tuple[bytes | None, bytes | None, list[tuple[str, bytes]] | None]
 """Key, value and headers."""
-Parcels = dict[tuple[str, int], list[Record]]
+Outgoing = dict[tuple[str, int], list[Record]]
 """Records by topic and partition."""
 
 _closing: set[asyncio.Task[None]] = set()
 
 
-class Outlet:
+class BatchProducer:
     """An idempotent producer. With a transactional id, starting it fences every earlier one that has the same id.
 
     After an error it must be closed. A later send starts a new producer, unless that would fence a successor.
@@ -55,23 +55,23 @@ class Outlet:
             await asyncio.wait_for(self._producer.start(), TIMEOUT)
         return self._producer
 
-    async def address(self, topic: str, keys: Keys, records: Sequence[Record]) -> Parcels:
+    async def address(self, topic: str, keys: Keys, records: Sequence[Record]) -> Outgoing:
         """Give each record the partition of its key, which does not depend on the number of shards."""
         if not records:
             return {}
         partitions = len(await (await self.start()).partitions_for(topic))
         return {(topic, part): [records[row] for row in rows.tolist()] for part, rows in split(keys, partitions)}
 
-    async def send(self, parcels: Parcels) -> None:
+    async def send(self, outgoing: Outgoing) -> None:
         """Return once Kafka has acknowledged every record, as one transaction if there is a transactional id."""
-        if not parcels:
+        if not outgoing:
             return
         producer = await self.start()
         async with asyncio.timeout(TIMEOUT):
             if self._transactional_id:
                 await producer.begin_transaction()
             async with asyncio.TaskGroup() as tasks:
-                for place, records in parcels.items():
+                for place, records in outgoing.items():
                     tasks.create_task(_send_in_order(producer, *place, records))
             if self._transactional_id:
                 await producer.commit_transaction()
@@ -105,11 +105,11 @@ async def _abandon(producer: AIOKafkaProducer | None) -> None:
             await asyncio.wait_for(step(), 1)
 
 
-def shuffle(parcels: Parcels, topic: str, shards: int, batch: Columns, keys: Keys) -> None:
-    """Add a batch's rows to `parcels` as packed records, each row for the shard of its key and in its order."""
+def shuffle(outgoing: Outgoing, topic: str, shards: int, batch: Columns, keys: Keys) -> None:
+    """Add a batch's rows to `outgoing` as packed records, each row for the shard of its key and in its order."""
     for shard, rows in split(keys, shards):
         pieces = np.array_split(rows, -(-len(rows) // PACKED_ROWS))
-        parcels.setdefault((topic, shard), []).extend(r for piece in pieces for r in _packed(batch.take(piece)))
+        outgoing.setdefault((topic, shard), []).extend(r for piece in pieces for r in _packed(batch.take(piece)))
 
 
 def _packed(batch: Columns) -> list[Record]:

@@ -34,10 +34,10 @@ def setting(
     return field(default=default, repr=not secret, metadata=metadata)
 
 
-Pairs = tuple[tuple[str, str], ...]
+NamedValues = tuple[tuple[str, str], ...]
 
 
-def parse_pairs(text: str) -> Pairs:
+def parse_pairs(text: str) -> NamedValues:
     """Read `name=value,name=value`."""
     pairs = [part.partition("=") for part in text.split(",") if part.strip()]
     if not all(name.strip() and value.strip() for name, _, value in pairs):

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from herdless.settings.fields import Pairs, parse_pairs, setting
+from herdless.settings.fields import NamedValues, parse_pairs, setting
 from herdless_models.crowd.policies import POLICIES
 
 MAX_LIST_LENGTH = 100
 
 
-def parse_split(text: str) -> Pairs:
+def parse_split(text: str) -> NamedValues:
     """Read `policy=share,policy=share`."""
     pairs = parse_pairs(text)
     for name, share in pairs:
@@ -25,7 +25,7 @@ def parse_split(text: str) -> Pairs:
 @dataclass(frozen=True)
 class RecommendingSettings:
     policy: str = setting("crowd", "How each user's options are ranked.", choices=tuple(POLICIES))
-    split: Pairs = setting(
+    split: NamedValues = setting(
         (), "Share users between policies, as crowd=90,popular=10. Overrides --policy.", parse=parse_split
     )
     options: str = setting("category", "What an option is.", choices=("category", "item"))

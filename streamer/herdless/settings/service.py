@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from herdless.errors import InputError
-from herdless.settings.fields import Pairs, parse_pairs, setting
+from herdless.settings.fields import NamedValues, parse_pairs, setting
 
 INPUTS = ("ratings", "choices", "catalog", "erasures")
 OUTPUTS = ("scores", "recommendations", "models", "alerts", "dead-letters")
@@ -29,8 +29,8 @@ class ConnectionSettings:
     redis_password: str | None = setting(None, "Redis password, if the URL has none.", secret=True)
     redis_ca_file: Path | None = setting(None, "Authority that signed Redis's certificate, if not the system's.")
     prefix: str = setting("herdless", "Start of every topic name and Redis key.")
-    topics: Pairs = setting((), "Your own topic names, as ratings=reviews,scores=quality.", parse=parse_pairs)
-    fields: Pairs = setting((), "Your own field names, as user_id=customer,rating=stars.", parse=parse_pairs)
+    topics: NamedValues = setting((), "Your own topic names, as ratings=reviews,scores=quality.", parse=parse_pairs)
+    fields: NamedValues = setting((), "Your own field names, as user_id=customer,rating=stars.", parse=parse_pairs)
 
     def __post_init__(self) -> None:
         for broker in self.kafka.split(","):

@@ -7,7 +7,7 @@ from typing import Any
 
 import platformdirs
 
-from herdless.settings.fields import Pairs, setting
+from herdless.settings.fields import NamedValues, setting
 from herdless.settings.service import ConnectionSettings
 
 
@@ -39,5 +39,5 @@ class NamingSettings:
     """The part of ConnectionSettings that is still the user's to choose when the servers are ours."""
 
     prefix: str = _as_in_connection("prefix")
-    topics: Pairs = _as_in_connection("topics")
-    fields: Pairs = _as_in_connection("fields")
+    topics: NamedValues = _as_in_connection("topics")
+    fields: NamedValues = _as_in_connection("fields")

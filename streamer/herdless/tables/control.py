@@ -1,4 +1,4 @@
-"""What workers and commands share beside the shards: input offsets, categories, workers' pulses and a few flags."""
+"""What workers and commands share beside the shards: input offsets, categories, workers' heartbeats and a few flags."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,7 +8,7 @@ import msgspec
 from herdless.tables.connection import Client
 from herdless.tables.deployment import Deployment
 
-PULSE_LIFE = 5.0
+HEARTBEAT_LIFE = 5.0
 """Seconds after which a worker that has not reported counts as gone."""
 
 _ADMIT = """
@@ -24,7 +24,7 @@ return refused
 """
 
 
-class Pulse(msgspec.Struct):
+class Heartbeat(msgspec.Struct):
     """A worker's report on itself. Counts run from its start."""
 
     worker: str
@@ -98,17 +98,20 @@ class Control:
             self.client.hsetnx(self.key("topics"), topic, seen[topic])
         return dict(seen) | known
 
-    def report(self, pulse: Pulse) -> None:
-        stamped = msgspec.structs.replace(pulse, time=self.clock())
-        self.client.hset(self.key("workers"), pulse.worker, msgspec.json.encode(stamped))
+    def report(self, heartbeat: Heartbeat) -> None:
+        stamped = msgspec.structs.replace(heartbeat, time=self.clock())
+        self.client.hset(self.key("workers"), heartbeat.worker, msgspec.json.encode(stamped))
 
-    def pulses(self) -> list[Pulse]:
+    def heartbeats(self) -> list[Heartbeat]:
         """Of the workers that are alive. The others are forgotten."""
-        pulses = [msgspec.json.decode(stored, type=Pulse) for stored in self.client.hvals(self.key("workers"))]
+        heartbeats = [msgspec.json.decode(stored, type=Heartbeat) for stored in self.client.hvals(self.key("workers"))]
         now = self.clock()
-        if gone := [pulse.worker for pulse in pulses if now - pulse.time > PULSE_LIFE]:
+        if gone := [heartbeat.worker for heartbeat in heartbeats if now - heartbeat.time > HEARTBEAT_LIFE]:
             self.client.hdel(self.key("workers"), *gone)
-        return sorted((pulse for pulse in pulses if pulse.worker not in gone), key=lambda pulse: pulse.worker)
+        return sorted(
+            (heartbeat for heartbeat in heartbeats if heartbeat.worker not in gone),
+            key=lambda heartbeat: heartbeat.worker,
+        )
 
     def clock(self) -> float:
         """Redis's time, on which all machines agree."""

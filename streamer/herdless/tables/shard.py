@@ -31,7 +31,7 @@ class State(msgspec.Struct):
 
     offset: int = 0
     """The next offset to read in the shard's partition."""
-    marks: list[int] = []
+    high_water: list[int] = []
     """Item shards: the last position applied from each user shard."""
     version: int = 0
     """Of the newest records that may have been published."""
@@ -114,7 +114,7 @@ class Shards:
         places, each = np.argsort(np.concatenate([rows for _, rows in parts])), iter(replies)
         return [pick(list(chain.from_iterable(islice(each, len(parts)))), places) for _ in tables]
 
-    def marked(self, table: str, limit: int) -> tuple[Keys, list[int]]:
+    def sample(self, table: str, limit: int) -> tuple[Keys, list[int]]:
         """Up to `limit` members of each shard's set, sorted, and how many each set has."""
         keys = [shard.key(table) for shard in self]
         replies = self.ask(

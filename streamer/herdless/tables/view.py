@@ -25,7 +25,7 @@ class View:
         self._crowd: CrowdModel | None = None
         self._recommender: Recommender | None = None
         self._lookup = DirectoryCache(tables.directory)
-        self._basis = self._relistings = self._changes = 0
+        self._ready_version = self._relistings = self._changes = 0
         self._recommender_at = self._lookup_at = 0.0
 
     def refresh(self) -> None:
@@ -36,21 +36,24 @@ class View:
         self.fit = fit
 
     @property
-    def basis(self) -> int:
+    def ready_version(self) -> int:
         """The fit's version, once every item's directory entry has been brought up to it; until then 0."""
         return self.fit.version if all(state.swept == self.fit.version for state in self.states.items) else 0
 
     def recommender(self) -> Recommender:
         now, relistings = time.monotonic(), sum(state.relistings for state in self.states.items)
         outdated = self.states.changes != self._changes and now - self._recommender_at > RECOMMENDER_LIFE
-        basis = self.basis or self._basis
-        if self._recommender is None or outdated or basis != self._basis:
-            if (basis, relistings) != (self._basis, self._relistings) or now - self._lookup_at > DIRECTORY_LIFE:
+        ready_version = self.ready_version or self._ready_version
+        if self._recommender is None or outdated or ready_version != self._ready_version:
+            if (ready_version, relistings) != (
+                self._ready_version,
+                self._relistings,
+            ) or now - self._lookup_at > DIRECTORY_LIFE:
                 self._lookup, self._lookup_at = DirectoryCache(self.tables.directory), now
             if self._crowd is None:
                 self._crowd = self.tables.fits.crowd()
             recent = self.tables.recent().item
             self._recommender = Recommender(self._crowd, recent, self._lookup, self.tables.scale, self._recommending)
-            self._basis, self._relistings, self._changes = basis, relistings, self.states.changes
+            self._ready_version, self._relistings, self._changes = ready_version, relistings, self.states.changes
             self._recommender_at = now
         return self._recommender

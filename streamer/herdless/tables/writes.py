@@ -20,10 +20,10 @@ class Writes:
     def delete(self, table: str, keys: Keys, fields: Sequence[bytes] | None = None) -> None:
         self._steps.append((b"HDEL", table, keys, fields, None))
 
-    def mark(self, table: str, keys: Keys) -> None:
+    def add(self, table: str, keys: Keys) -> None:
         self._steps.append((b"SADD", table, keys, None, None))
 
-    def unmark(self, table: str, keys: Keys) -> None:
+    def remove(self, table: str, keys: Keys) -> None:
         self._steps.append((b"SREM", table, keys, None, None))
 
     def put_in_state(self, shard: int, field: str, value: bytes) -> None:

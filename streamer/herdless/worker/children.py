@@ -15,24 +15,24 @@ from typing import NoReturn
 
 from herdless.errors import HerdlessError
 from herdless.settings.worker import Settings
-from herdless.tables.control import Pulse
+from herdless.tables.control import Heartbeat
 from herdless.worker.log_format import configure_logs
 
 log = logging.getLogger("herdless")
 
 
 class Parent:
-    """In a child: the worker's settings and its latest pulse."""
+    """In a child: the worker's settings and its latest heartbeat."""
 
     def __init__(self) -> None:
         self.settings: Settings = pickle.load(sys.stdin.buffer)
-        self.pulse = Pulse("")
+        self.heartbeat = Heartbeat("")
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> NoReturn:
         try:
             while True:
-                self.pulse = pickle.load(sys.stdin.buffer)
+                self.heartbeat = pickle.load(sys.stdin.buffer)
         finally:
             os._exit(0)
 
@@ -56,7 +56,7 @@ class Subprocess:
             log.warning("%s ended with status %d, and starts again", self._module, status)
             await asyncio.sleep(1)
 
-    def tell(self, message: Settings | Pulse) -> None:
+    def tell(self, message: Settings | Heartbeat) -> None:
         pipe = self._process and self._process.stdin
         if pipe and not pipe.is_closing() and not pipe.transport.get_write_buffer_size():
             pipe.write(pickle.dumps(message))

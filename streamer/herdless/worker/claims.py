@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from herdless.events.times import next_version
-from herdless.kafka.producer import Outlet, Parcels, Record
+from herdless.kafka.producer import BatchProducer, Outgoing, Record
 from herdless.tables.shard import Shard, Shards
 from herdless.tables.writes import Writes
 from herdless.worker.consumer.rounds import Fetch
@@ -13,11 +13,11 @@ from herdless.worker.context import Context
 from herdless_models.arrays import Keys, pick
 
 
-class Held:
+class ClaimedShard:
     """A claimed shard, with what this worker knows of it beyond the stored state."""
 
-    def __init__(self, table: Shard, outlet: Outlet) -> None:
-        self.index, self.table, self.outlet = table.index, table, outlet
+    def __init__(self, table: Shard, producer: BatchProducer) -> None:
+        self.index, self.table, self.producer = table.index, table, producer
         self.publish_from = 0
         """Another worker may have published up to this offset. Publishing from an earlier one would go back in time."""
         self.inherited_fit = 0
@@ -41,20 +41,20 @@ class Turns:
     def __init__(self) -> None:
         self._last = 0
 
-    def next(self, shards: list[Held]) -> Held:
+    def next(self, shards: list[ClaimedShard]) -> ClaimedShard:
         """One of these shards, and another next time."""
         shard = min(shards, key=lambda shard: (shard.index <= self._last, shard.index))
         self._last = shard.index
         return shard
 
 
-class HeldShards(Shards):
-    """Held shards of one side that take a step together, which costs little more than a step of one."""
+class ClaimedShards(Shards):
+    """Claimed shards of one side that take a step together, which costs little more than a step of one."""
 
-    def __init__(self, context: Context, held: Iterable[Held]) -> None:
-        self.context, self.held = context, {shard.index: shard for shard in held}
+    def __init__(self, context: Context, claimed: Iterable[ClaimedShard]) -> None:
+        self.context, self.claimed = context, {shard.index: shard for shard in claimed}
         tables = context.tables
-        super().__init__(tables.client, [shard.table for shard in self.held.values()], tables.deployment.shards)
+        super().__init__(tables.client, [shard.table for shard in self.claimed.values()], tables.deployment.shards)
 
     def next_version(self) -> int:
         """For the records of the next `send`."""
@@ -68,31 +68,31 @@ class HeldShards(Shards):
 
         It commits first, so whatever tells others of these records must enter the shards' `state` only afterwards.
         """
-        parcels: dict[Outlet, Parcels] = {}
+        outgoing: dict[BatchProducer, Outgoing] = {}
         for name, (keys, records) in outputs.items():
             for shard, rows in self.split(keys):
-                outlet, topic = self.held[shard.index].outlet, self.context.settings.connection.topic(name)
-                parcels.setdefault(outlet, {}).update(await outlet.address(topic, keys[rows], pick(records, rows)))
-        if parcels:
+                producer, topic = self.claimed[shard.index].producer, self.context.settings.connection.topic(name)
+                outgoing.setdefault(producer, {}).update(await producer.address(topic, keys[rows], pick(records, rows)))
+        if outgoing:
             # Storing the version first means that no successor uses a lower one, whatever its clock says.
             self.commit(before)
-            await together(outlet.send(own) for outlet, own in parcels.items())
+            await together(producer.send(own) for producer, own in outgoing.items())
         self.context.published.update({name: len(records) for name, (_, records) in outputs.items()})
 
     def drain(self, writes: Writes, waiting: Sequence[int], sent: Keys) -> None:
         """Take these keys out of dirty sets that have so many `waiting`."""
-        writes.unmark("dirty", sent)
+        writes.remove("dirty", sent)
         taken = {shard: len(rows) for shard, rows in self.split(sent)}
         for shard, size in zip(self, waiting, strict=True):
             if taken.get(shard, 0) == size:
-                self.held[shard.index].dirty, shard.state.published = False, shard.state.offset
+                self.claimed[shard.index].dirty, shard.state.published = False, shard.state.offset
 
     def next_page(self, table: str, size: int, version: int) -> tuple[Keys, list[bytes]] | None:
         """The next entries of a pass over one shard's table, or None once it is over and the shard marked as swept.
 
         A pass goes on through newer fits, so that a large table is never starved by frequent ones.
         """
-        (shard,) = self.held.values()
+        (shard,) = self.claimed.values()
         began_with, pages = shard.sweep = shard.sweep or (version, self.scan(table, size))
         page = next(pages, None)
         if page is None:

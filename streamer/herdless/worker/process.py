@@ -20,7 +20,7 @@ from herdless.kafka.topics import Topics
 from herdless.memory import suit_batches
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
-from herdless.tables.control import Pulse
+from herdless.tables.control import Heartbeat
 from herdless.tables.deployment import Deployment
 from herdless.worker.agents.ingest import Ingest
 from herdless.worker.agents.items import ItemAgent
@@ -34,7 +34,7 @@ from herdless.worker.health import Health
 from herdless.worker.startup import check_topics, open_tables
 
 STOP_SECONDS = 8.0
-PULSE_INTERVAL = 0.5
+HEARTBEAT_INTERVAL = 0.5
 WATCH_INTERVAL = 2.0
 
 log = logging.getLogger(__name__)
@@ -139,17 +139,17 @@ class Worker:
     async def _report(self) -> None:
         name = f"{socket.gethostname()}-{os.getpid()}"
         while True:
-            pulse = Pulse(name, time.time(), self._trouble(), retries=self.health.failures)
+            heartbeat = Heartbeat(name, time.time(), self._trouble(), retries=self.health.failures)
             if context := self._context:
-                pulse.lag, pulse.backlog = context.load.lag, context.load.backlog
-                pulse.shards = len(self.stages[-1].positions())
-                pulse.accepted, pulse.refused = dict(context.accepted), dict(context.refused)
-                pulse.published = dict(context.published)
-            self._http.tell(pulse)
+                heartbeat.lag, heartbeat.backlog = context.load.lag, context.load.backlog
+                heartbeat.shards = len(self.stages[-1].positions())
+                heartbeat.accepted, heartbeat.refused = dict(context.accepted), dict(context.refused)
+                heartbeat.published = dict(context.published)
+            self._http.tell(heartbeat)
             if context:
                 with self.health.watching("Redis writes"):
-                    context.tables.control.report(pulse)
-            await asyncio.sleep(PULSE_INTERVAL)
+                    context.tables.control.report(heartbeat)
+            await asyncio.sleep(HEARTBEAT_INTERVAL)
 
     def _trouble(self) -> str | None:
         if trouble := self.health.trouble:

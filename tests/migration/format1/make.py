@@ -3,8 +3,8 @@
     git clone . /tmp/format1 && git -C /tmp/format1 checkout 8cdc324 && make -C /tmp/format1 install
     .venv/bin/python tests/migration/format1/make.py /tmp/format1/.venv/bin/herdless KAFKA REDIS_URL
 
-The events come in three waves. The item tables are saved after the first, the user tables after the second and the input
-offsets after the third, so records are in flight at both hops.
+The events come in three waves. The item tables are saved after the first, the user tables after the second and the
+input offsets after the third, so records are in flight at both hops.
 """
 
 import gzip

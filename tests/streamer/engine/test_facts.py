@@ -143,10 +143,10 @@ def test_an_event_id_spelled_like_an_item_does_not_replace_its_rating():
 
 
 def test_repeated_deltas_are_dropped_source_by_source():
-    keys, marks = np.zeros(4, np.uint64), np.array([5, -1])
+    keys, high_water = np.zeros(4, np.uint64), np.array([5, -1])
     deltas = Deltas(keys, keys, np.arange(4), np.zeros(4, bool), np.array([0, 1, 0, 1]), np.array([5, 0, 6, 3]))
-    assert deltas.unseen(marks).stamp.tolist() == [1, 2, 3]
-    assert (len(deltas.unseen(marks)), marks.tolist()) == (0, [6, 3])
+    assert deltas.unseen(high_water).stamp.tolist() == [1, 2, 3]
+    assert (len(deltas.unseen(high_water)), high_water.tolist()) == (0, [6, 3])
 
 
 @pytest.mark.parametrize("rows", [0, 1, 500])

@@ -40,7 +40,10 @@ def test_workers_come_and_go_on_a_redis_cluster(tmp_path, kafka):
                 rig.wait_until_ready()
                 rig.catch_up()
                 Waiter(rig.reader, lambda _: None).for_refit(force=True)
-        rig.wait_for(lambda: [pulse.shards > 0 for pulse in rig.reader.control.pulses()] == [True] * 3, "a fair share")
+        rig.wait_for(
+            lambda: [heartbeat.shards > 0 for heartbeat in rig.reader.control.heartbeats()] == [True] * 3,
+            "a fair share",
+        )
         rig.settle()
         assert faults_in(rig, traffic) == []
         assert all(Redis.from_url(node.url).dbsize() for node in nodes)
@@ -55,17 +58,20 @@ def test_a_worker_left_without_any_partition_stays_ready(site):
     topics = [*map(connection.topic, INPUTS), *map(tables.deployment.topic, ("users", "items"))]
 
     def watch():
-        # An earlier pulse may be from between two rebalances, when only some of the peers had joined.
+        # An earlier heartbeat may be from between two rebalances, when only some of the peers had joined.
         dealt_at = tables.control.clock()
         wait_until(
-            lambda: [(p.trouble, p.shards) for p in tables.control.pulses() if p.time > dealt_at] == [(None, 0)],
+            lambda: [(p.trouble, p.shards) for p in tables.control.heartbeats() if p.time > dealt_at] == [(None, 0)],
             "an idle worker",
         )
-        pulses = {}
-        wait_until(lambda: pulses.update({p.time: p for p in tables.control.pulses()}) or len(pulses) > 5, "pulses")
+        heartbeats = {}
+        wait_until(
+            lambda: heartbeats.update({p.time: p for p in tables.control.heartbeats()}) or len(heartbeats) > 5,
+            "heartbeats",
+        )
         # While the peers are here: their leaving starts a rebalance, in which no worker is ready.
         assert is_ready(worker)
-        return list(pulses.values())
+        return list(heartbeats.values())
 
     async def among_peers():
         # Bare consumers cost less than workers. Partitions are dealt out in order of name, so these get them all.
@@ -76,4 +82,4 @@ def test_a_worker_left_without_any_partition_stays_ready(site):
             await asyncio.to_thread(wait_until, lambda: all(len(peer.assignment()) == 1 for peer in peers), "the deal")
             return await asyncio.to_thread(watch)
 
-    assert {(pulse.trouble, pulse.shards) for pulse in asyncio.run(among_peers())} == {(None, 0)}
+    assert {(heartbeat.trouble, heartbeat.shards) for heartbeat in asyncio.run(among_peers())} == {(None, 0)}

@@ -21,7 +21,7 @@ from herdless.settings.service import WorkerSettings
 from herdless.settings.worker import Settings
 from herdless.stack.ports import free_port
 from herdless.tables.connection import connect
-from herdless.tables.control import Pulse
+from herdless.tables.control import Heartbeat
 from herdless.tables.deployment import Deployment
 from tests.support.servers import wait_until
 
@@ -70,7 +70,7 @@ def serving(connection, **http):
 
     async def serve():
         backend = Backend(settings)
-        runner = web.AppRunner(build_app(backend, lambda: Pulse("test", time.time(), None)), shutdown_timeout=0.1)
+        runner = web.AppRunner(build_app(backend, lambda: Heartbeat("test", time.time(), None)), shutdown_timeout=0.1)
         await runner.setup()
         await web.TCPSite(runner, "127.0.0.1", port).start()
         keeper = asyncio.create_task(backend.keep_up())

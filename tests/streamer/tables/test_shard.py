@@ -46,15 +46,15 @@ def claim(client, deployment):
 def test_a_commit_stores_any_number_of_writes_with_its_state(claim):
     shard, writes, keys = claim(), Writes(), np.arange(20_001, dtype=np.uint64)
     writes.put("table", keys, [b"%d" % key for key in keys])
-    writes.mark("dirty", keys)
-    writes.unmark("dirty", keys[1:])
+    writes.add("dirty", keys)
+    writes.remove("dirty", keys[1:])
     shard.members[1].state.offset = 7
     shard.commit(writes)
     successor = claim()
     assert [each.state.offset for each in successor] == [0, 7]
     assert successor.read(keys, "table") == [[b"%d" % key for key in keys]]
-    assert successor.marked("dirty", 10)[0].tolist() == [0]
-    assert successor.marked("dirty", 10)[1] == [1, 0]
+    assert successor.sample("dirty", 10)[0].tolist() == [0]
+    assert successor.sample("dirty", 10)[1] == [1, 0]
 
 
 def test_a_shard_that_another_has_claimed_can_be_neither_written_nor_read(claim):
@@ -88,14 +88,14 @@ def test_a_full_redis_refuses_the_whole_of_a_commit(tmp_path, deployment):
         client, writes, keys = connect(ConnectionSettings(redis=server.url)), Writes(), np.arange(2, dtype=np.uint64)
         shards = Shards(client, [deployment.shard("items", 0)])
         shards.claim()
-        writes.mark("dirty", keys)
+        writes.add("dirty", keys)
         shards.commit(writes)
         client.config_set("maxmemory", client.info()["used_memory"] + 1_000_000)
-        (writes := Writes()).unmark("dirty", keys)
+        (writes := Writes()).remove("dirty", keys)
         writes.put("table", keys, [bytes(2_000_000)] * 2)
         with pytest.raises(RedisError):
             shards.commit(writes)
-        assert shards.marked("dirty", 2)[1] == [2]
+        assert shards.sample("dirty", 2)[1] == [2]
         assert shards.read(keys, "table") == [[None, None]]
     finally:
         server.kill()

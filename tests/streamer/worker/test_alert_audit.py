@@ -6,7 +6,7 @@ import pytest
 
 from herdless.errors import HerdlessError, UnreachableError
 from herdless.kafka import reading as watching
-from herdless.worker.claims import Held, HeldShards
+from herdless.worker.claims import ClaimedShard, ClaimedShards
 from herdless.worker.publishing import alert_audit
 from tests.support.servers import wait_until
 
@@ -15,8 +15,8 @@ def audit_once(context):
     """Whether a shard may be swept after one reading."""
 
     async def run():
-        audit, shard = alert_audit.AlertAudit(context), Held(context.tables.deployment.shard("items", 0), None)
-        HeldShards(context, [shard]).claim()
+        audit, shard = alert_audit.AlertAudit(context), ClaimedShard(context.tables.deployment.shard("items", 0), None)
+        ClaimedShards(context, [shard]).claim()
         assert audit.passed([shard]) == []
         await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()})
         passed = audit.passed([shard])

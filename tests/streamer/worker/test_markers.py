@@ -9,7 +9,8 @@ from crc32c import crc32c
 from kafka.consumer.fetcher import Fetcher
 from kafka.record import MemoryRecords
 
-from herdless.service import clients, records  # noqa: F401  Importing `clients` mends kafka-python.
+from herdless.kafka import clients  # noqa: F401  Importing `clients` mends kafka-python.
+from herdless.kafka import fetched_records as records
 
 PLACE, PRODUCER, READ_COMMITTED = SimpleNamespace(topic="catalog", partition=0), 7, 1
 DATA, MARKER = 0x10, 0x30

@@ -14,7 +14,7 @@ from herdless.engine.facts.deltas import Deltas
 from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.rules import UserEvents, stamp_of
 from herdless.events.texts import keys_of
-from herdless.kafka.producer import Outlet, shuffle
+from herdless.kafka.producer import BatchProducer, shuffle
 from herdless.tables.control import REBUILDING
 from herdless.tables.fits import Fit
 from herdless.tables.shard import Shards
@@ -41,10 +41,10 @@ def rounds(agent):
     count = agent.context.tables.deployment.shards
 
     async def play(*batches):
-        parcels, fetches = {}, {}
+        outgoing, fetches = {}, {}
         for batch, keys in batches:
-            shuffle(parcels, agent.topic, count, batch, keys)
-        for place, packed in parcels.items():
+            shuffle(outgoing, agent.topic, count, batch, keys)
+        for place, packed in outgoing.items():
             start = agent.positions()[place]
             records = [SimpleNamespace(offset=at, value=value) for at, (_, value, _) in enumerate(packed, start)]
             fetches[TopicPartition(*place)] = Fetch(start, start + len(records), start + len(records), records, 1)
@@ -80,14 +80,14 @@ def rated(item, first, stop):
 
 
 def refuse_publishing(monkeypatch):
-    send = Outlet.send
+    send = BatchProducer.send
 
-    async def refusing(outlet, parcels):
-        if outlet._transactional_id:
+    async def refusing(producer, outgoing):
+        if producer._transactional_id:
             raise TimeoutError
-        await send(outlet, parcels)
+        await send(producer, outgoing)
 
-    monkeypatch.setattr(Outlet, "send", refusing)
+    monkeypatch.setattr(BatchProducer, "send", refusing)
 
 
 def test_lists_do_not_count_as_published_until_kafka_has_them(context, monkeypatch):

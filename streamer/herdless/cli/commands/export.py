@@ -26,7 +26,7 @@ def command(folder: Path, connection: ConnectionSettings) -> None:
         # What has been read from the inputs is in the export once it has passed both internal topics.
         progress = Progress(tables, topics)
         covered = progress.ends["inputs"] = tables.control.offsets()
-        if tables.control.pulses():
+        if tables.control.heartbeats():
             with waiting(tables) as waiter:
                 waiter.until(progress.unread)
         elif pending := progress.unread():

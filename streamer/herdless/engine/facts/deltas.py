@@ -33,8 +33,8 @@ class Deltas(Columns):
         deltas = cls(changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed, sources, changes.cause)
         return deltas.take(np.flatnonzero(is_rating(changes.stamp)))
 
-    def unseen(self, marks: Ints) -> "Deltas":
-        """The deltas beyond their source's high-water mark. `marks` is raised to cover them."""
-        fresh = self.take(np.flatnonzero(self.position > marks[self.source]))
-        np.maximum.at(marks, fresh.source, fresh.position)
+    def unseen(self, high_water: Ints) -> "Deltas":
+        """The deltas beyond their source's high-water mark. `high_water` is raised to cover them."""
+        fresh = self.take(np.flatnonzero(self.position > high_water[self.source]))
+        np.maximum.at(high_water, fresh.source, fresh.position)
         return fresh

@@ -11,7 +11,7 @@ from herdless.http.api.route import Name, Query, Sources, route
 from herdless.http.categories import require_category
 from herdless.http.session import Session
 from herdless.http.traffic import Sample
-from herdless.tables.control import Pulse
+from herdless.tables.control import Heartbeat
 from herdless_models.herding.model import CategoryModel
 
 
@@ -44,7 +44,7 @@ class SiteStatus(msgspec.Struct):
     levels: list[float]
     items: int
     users: int
-    workers: list[Pulse]
+    workers: list[Heartbeat]
     refit_failure: str | None
     traffic: list[Sample]
 
@@ -76,7 +76,7 @@ async def status(sources: Sources, query: Query) -> SiteStatus:
             levels=tables.scale.values,
             items=tables.sizes("items", "about"),
             users=tables.sizes("users", "facts"),
-            workers=tables.control.pulses(),
+            workers=tables.control.heartbeats(),
             refit_failure=session.view.fit.failure,
             traffic=list(session.traffic.samples),
         )

@@ -18,7 +18,7 @@ from herdless.errors import InputError
 from herdless.events.batches import Catalog, Erasures, Events
 from herdless.events.decoding import Decoded, Decoder
 from herdless.events.times import now
-from herdless.kafka.producer import Outlet, Parcels, Record, shuffle
+from herdless.kafka.producer import BatchProducer, Outgoing, Record, shuffle
 from herdless.settings.service import INPUTS
 from herdless.tables.control import Probation
 from herdless.worker.consumer.rounds import Round
@@ -38,7 +38,7 @@ class Ingest:
         self._kinds = {connection.topic(kind): kind for kind in INPUTS}
         self.topics = list(self._kinds)
         self._decoder = Decoder(context.tables.scale, connection.fields)
-        self._outlet = Outlet(connection)
+        self._producer = BatchProducer(connection)
         self._offsets: dict[TopicPartition, int] = {}
         self._admitted: set[str] = set()
         self._proven = context.settings.worker.trust_scale
@@ -50,7 +50,7 @@ class Ingest:
 
     def reset(self) -> None:
         self._offsets, self._admitted = {}, set()
-        self._outlet.close()
+        self._producer.close()
 
     async def process(self, round_: Round) -> bool:
         if self._offsets.keys() != set(round_.partitions):
@@ -72,8 +72,8 @@ class Ingest:
                     letters += [(places[row], records[row], why) for row, why in sorted(decoded.refused.items())]
                 if kind == "ratings":
                     probation = self._check_scale(decoded, len(records))
-        parcels = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
-        await self._outlet.send(parcels)
+        outgoing = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
+        await self._producer.send(outgoing)
         await self._send_dead_letters(letters)
         self.control.store_offsets(offsets, probation)
         self._offsets, self._stored_at = offsets, now()
@@ -89,7 +89,7 @@ class Ingest:
             cut, self._cut_letters = self._cut_letters, False
             records = [_dead_letter(*letter, cut) for letter in letters]
             try:
-                await self._outlet.send({(self.context.settings.connection.topic("dead-letters"), 0): records})
+                await self._producer.send({(self.context.settings.connection.topic("dead-letters"), 0): records})
             except* MessageSizeTooLargeError:
                 self._cut_letters = True
                 raise
@@ -133,17 +133,17 @@ class Ingest:
             "or with --trust-scale if those ratings are mistakes."
         )
 
-    def _shuffled(self, batches: list[Events]) -> Parcels:
-        deployment, parcels = self.context.tables.deployment, Parcels()
+    def _shuffled(self, batches: list[Events]) -> Outgoing:
+        deployment, outgoing = self.context.tables.deployment, Outgoing()
         if said := [Descriptions.of(events) for events in batches if not isinstance(events, Erasures)]:
             about = Descriptions.merged(said)
-            shuffle(parcels, deployment.topic("items"), deployment.shards, about, about.keys)
+            shuffle(outgoing, deployment.topic("items"), deployment.shards, about, about.keys)
         for events in batches:
             if isinstance(events, Erasures):
-                shuffle(parcels, deployment.topic("users"), deployment.shards, events, events.key)
+                shuffle(outgoing, deployment.topic("users"), deployment.shards, events, events.key)
             elif not isinstance(events, Catalog):
-                shuffle(parcels, deployment.topic("users"), deployment.shards, UserEvents.of(events), events.user.keys)
-        return parcels
+                shuffle(outgoing, deployment.topic("users"), deployment.shards, UserEvents.of(events), events.user.keys)
+        return outgoing
 
 
 def _dead_letter(place: TopicPartition, record: Any, reason: str, cut: bool) -> Record:

@@ -10,7 +10,7 @@ from herdless.tables.packing import pack_rows, unpack, unpack_rows
 from herdless.tables.shard import Shards
 from herdless.tables.writes import Writes
 from herdless.worker.agents.sharded import ShardAgent
-from herdless.worker.claims import Held, HeldShards
+from herdless.worker.claims import ClaimedShard, ClaimedShards
 from herdless.worker.consumer.rounds import Fetch
 from herdless.worker.context import Context
 from herdless.worker.publishing.scores import ItemPublisher
@@ -25,25 +25,25 @@ class ItemAgent(ShardAgent):
         super().__init__(context)
         self._publisher = ItemPublisher(context)
 
-    async def publish(self, shards: list[Held]) -> bool:
+    async def publish(self, shards: list[ClaimedShard]) -> bool:
         return await self._publisher.step(shards)
 
-    async def apply(self, fetches: dict[Held, Fetch]) -> None:
-        shards, writes = HeldShards(self.context, fetches), Writes()
+    async def apply(self, fetches: dict[ClaimedShard, Fetch]) -> None:
+        shards, writes = ClaimedShards(self.context, fetches), Writes()
         said: list[Descriptions] = []
         deltas: list[Deltas] = []
         for shard, fetch in fetches.items():
             state = shard.table.state
             batches = [unpack(record.value, Descriptions, Deltas) for record in fetch.records]
             said += [batch for batch in batches if isinstance(batch, Descriptions)]
-            marks = np.array(state.marks or [-1] * shards.count)
-            deltas += [batch.unseen(marks) for batch in batches if isinstance(batch, Deltas)]
-            state.offset, state.marks, shard.dirty = fetch.stop, marks.tolist(), True
+            high_water = np.array(state.high_water or [-1] * shards.count)
+            deltas += [batch.unseen(high_water) for batch in batches if isinstance(batch, Deltas)]
+            state.offset, state.high_water, shard.dirty = fetch.stop, high_water.tolist(), True
         if said:
-            writes.mark("dirty", _describe(shards, writes, said))
+            writes.add("dirty", _describe(shards, writes, said))
         if any(map(len, deltas)):
             levels = self.context.tables.scale.levels
-            writes.mark("dirty", items.append(shards, writes, Deltas.concatenate(deltas), levels))
+            writes.add("dirty", items.append(shards, writes, Deltas.concatenate(deltas), levels))
         shards.commit(writes)
 
 

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 
 from aiokafka import TopicPartition
 
-from herdless.kafka.producer import Outlet
+from herdless.kafka.producer import BatchProducer
 from herdless.tables.control import REBUILDING
-from herdless.worker.claims import Held, HeldShards, together
+from herdless.worker.claims import ClaimedShard, ClaimedShards, together
 from herdless.worker.consumer.rounds import Fetch, Round
 from herdless.worker.context import BACKLOG_BYTES, Context
 
@@ -26,57 +26,57 @@ class ShardAgent(ABC):
         self.context = context
         self.topic = context.tables.deployment.topic(self.name)
         self.topics = [self.topic]
-        self.held: dict[int, Held] = {}
-        self._opening: dict[int, Held] = {}
+        self.claimed: dict[int, ClaimedShard] = {}
+        self._opening: dict[int, ClaimedShard] = {}
         self._applied_at = self._checked_at = 0.0
 
     @abstractmethod
-    async def apply(self, fetches: dict[Held, Fetch]) -> None:
+    async def apply(self, fetches: dict[ClaimedShard, Fetch]) -> None:
         """Store the effect of these records together with the offset after them."""
 
     @abstractmethod
-    async def publish(self, shards: list[Held]) -> bool:
+    async def publish(self, shards: list[ClaimedShard]) -> bool:
         """Do a bounded amount of publishing, and say whether more can be done at once."""
 
     def positions(self) -> dict[TopicPartition, int]:
-        return {TopicPartition(self.topic, index): shard.position for index, shard in self.held.items()}
+        return {TopicPartition(self.topic, index): shard.position for index, shard in self.claimed.items()}
 
     def reset(self) -> None:
-        for shard in *self.held.values(), *self._opening.values():
-            shard.outlet.close()
-        self.held, self._opening = {}, {}
+        for shard in *self.claimed.values(), *self._opening.values():
+            shard.producer.close()
+        self.claimed, self._opening = {}, {}
 
     async def process(self, round_: Round) -> bool:
         wanted = {place.partition for place in round_.partitions}
-        for index in self.held.keys() - wanted:
-            self.held.pop(index).outlet.close()
-        if new := wanted - self.held.keys():
+        for index in self.claimed.keys() - wanted:
+            self.claimed.pop(index).producer.close()
+        if new := wanted - self.claimed.keys():
             await self._open(new)
             return True
 
         for place, fetch in round_.fetches.items():
             # A fetch made before a shard was opened again may start elsewhere. The next one will seek.
-            if fetch.start == (shard := self.held[place.partition]).position:
+            if fetch.start == (shard := self.claimed[place.partition]).position:
                 shard.gathered.extend(fetch)
         await self._apply_gathered()
         if time.monotonic() - self._checked_at > CHECK_INTERVAL:
             # An idle shard would otherwise never learn that Redis has gone back.
-            HeldShards(self.context, self.held.values()).ask()
+            ClaimedShards(self.context, self.claimed.values()).ask()
             self._checked_at = time.monotonic()
         if REBUILDING in self.context.flags:
             return False
-        return await self.publish([s for s in self.held.values() if s.table.state.offset >= s.publish_from])
+        return await self.publish([s for s in self.claimed.values() if s.table.state.offset >= s.publish_from])
 
     async def _apply_gathered(self) -> None:
         """At once, except in a long backlog, where larger batches load and store each user or item less often."""
-        load, size = self.context.load, sum(shard.gathered.size for shard in self.held.values())
+        load, size = self.context.load, sum(shard.gathered.size for shard in self.claimed.values())
         waited = time.monotonic() - self._applied_at
         if load.lag > GATHER_LAG and size < self.gather_bytes and waited < GATHER_SECONDS:
             return
         load.backlog |= size > BACKLOG_BYTES
-        waiting = [shard for shard in self.held.values() if shard.position > shard.table.state.offset]
+        waiting = [shard for shard in self.claimed.values() if shard.position > shard.table.state.offset]
         while waiting:
-            fetches: dict[Held, Fetch] = {}
+            fetches: dict[ClaimedShard, Fetch] = {}
             room = STEP_BYTES
             while waiting and room > 0:
                 shard = waiting.pop()
@@ -89,12 +89,12 @@ class ShardAgent(ABC):
         deployment, connection = self.context.tables.deployment, self.context.settings.connection
         for index in indices:
             table = deployment.shard(self.name, index)
-            self._opening[index] = Held(table, Outlet(connection, f"{connection.prefix}.{table.name}"))
+            self._opening[index] = ClaimedShard(table, BatchProducer(connection, f"{connection.prefix}.{table.name}"))
         # In this order: once earlier publishers are fenced, all that they published lies before the topic's end.
-        await together(shard.outlet.start() for shard in self._opening.values())
+        await together(shard.producer.start() for shard in self._opening.values())
         ends = await self.context.ends(self.topics)
-        HeldShards(self.context, self._opening.values()).claim()
+        ClaimedShards(self.context, self._opening.values()).claim()
         fit = self.context.tables.fits.latest()
         for index, shard in self._opening.items():
             shard.publish_from, shard.inherited_fit = ends[self.topic, index], fit.version
-        self.held, self._opening = self.held | self._opening, {}
+        self.claimed, self._opening = self.claimed | self._opening, {}

@@ -16,13 +16,13 @@ from herdless.engine.facts.rules import UserEvents
 from herdless.engine.facts.users import Changes, Users
 from herdless.events.batches import Erasures
 from herdless.events.texts import Texts
-from herdless.kafka.producer import Outlet, Parcels, shuffle
+from herdless.kafka.producer import BatchProducer, Outgoing, shuffle
 from herdless.tables.packing import unpack
 from herdless.tables.shard import Shards
 from herdless.tables.users import put_recent, put_users, read_recent, read_users
 from herdless.tables.writes import Writes
 from herdless.worker.agents.sharded import ShardAgent
-from herdless.worker.claims import Held, HeldShards
+from herdless.worker.claims import ClaimedShard, ClaimedShards
 from herdless.worker.consumer.rounds import Fetch
 from herdless.worker.context import Context
 from herdless.worker.publishing.recommendations import UserPublisher
@@ -38,30 +38,30 @@ class UserAgent(ShardAgent):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._outlet = Outlet(context.settings.connection)
+        self._producer = BatchProducer(context.settings.connection)
         self._publisher = UserPublisher(context)
         self._facts_per_event = self._facts_per_user = 200.0
 
     def reset(self) -> None:
         super().reset()
-        self._outlet.close()
+        self._producer.close()
 
-    async def publish(self, shards: list[Held]) -> bool:
+    async def publish(self, shards: list[ClaimedShard]) -> bool:
         return await self._publisher.step(shards)
 
-    async def apply(self, fetches: dict[Held, Fetch]) -> None:
+    async def apply(self, fetches: dict[ClaimedShard, Fetch]) -> None:
         queue = deque((shard, record) for shard, fetch in fetches.items() for record in fetch.records)
         while queue:
             shards, changes = self._step(writes := Writes(), queue)
             await self._pass_on(shards, writes, changes)
-            for shard in shards.held.values():
+            for shard in shards.claimed.values():
                 unfinished = queue and queue[0][0] is shard
                 shard.table.state.offset, shard.dirty = queue[0][1].offset if unfinished else fetches[shard].stop, True
             shards.commit(writes)
 
-    def _step(self, writes: Writes, queue: deque[tuple[Held, Any]]) -> tuple[HeldShards, Changes]:
+    def _step(self, writes: Writes, queue: deque[tuple[ClaimedShard, Any]]) -> tuple[ClaimedShards, Changes]:
         """Take records off the queue, and give their shards and effect. Each change's `cause` is its position."""
-        held: list[Held] = []
+        held: list[ClaimedShard] = []
         offsets: list[int] = []
         batches: list[UserEvents] = []
         room = STEP_FACTS / self._facts_per_event
@@ -76,13 +76,13 @@ class UserAgent(ShardAgent):
                 room -= len(batch)
             elif isinstance(batch, Erasures) and not batches:
                 queue.popleft()
-                shards = HeldShards(self.context, [shard])
+                shards = ClaimedShards(self.context, [shard])
                 return shards, _erase(shards, writes, batch, record.offset)
             else:
                 break
         sizes = np.array([len(batch) for batch in batches])
         position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * ranks(sizes)
-        shards, events = HeldShards(self.context, held), UserEvents.concatenate(batches)
+        shards, events = ClaimedShards(self.context, held), UserEvents.concatenate(batches)
         batches.clear()
         keys, names, owner = events.user.distinct()
         events = replace(events, user=Texts(owner, names))
@@ -111,16 +111,16 @@ class UserAgent(ShardAgent):
         """Note the changes among each shard's recent events, and send the item shards their deltas."""
         if not len(changes):
             return
-        recent, parts, parcels = read_recent(shards), [], Parcels()
+        recent, parts, outgoing = read_recent(shards), [], Outgoing()
         for shard, rows in shards.split(changes.user):
             own = changes if len(rows) == len(changes) else changes.take(rows)
             put_recent(writes, shard, recent[shard].after(own, -(-RECENT_EVENTS // shards.count)))
             shard.state.changes += len(own)
             parts.append(Deltas.of(own, shard.index))
         deltas = Deltas.concatenate(parts)
-        shuffle(parcels, self.context.tables.deployment.topic("items"), shards.count, deltas, deltas.item)
+        shuffle(outgoing, self.context.tables.deployment.topic("items"), shards.count, deltas, deltas.item)
         del deltas, parts
-        await self._outlet.send(parcels)
+        await self._producer.send(outgoing)
 
 
 def _erase(shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> Changes:
@@ -132,4 +132,4 @@ def _erase(shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> C
 
 def _store(writes: Writes, users: Users, rows: Ints) -> None:
     put_users(writes, users, rows)
-    writes.mark("dirty", users.keys[rows])
+    writes.add("dirty", users.keys[rows])

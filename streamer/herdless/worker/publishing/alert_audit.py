@@ -20,7 +20,7 @@ from herdless.kafka.topics import Topics
 from herdless.tables import alerts
 from herdless.tables.reader import PAGE
 from herdless.tables.writes import Writes
-from herdless.worker.claims import Held, HeldShards
+from herdless.worker.claims import ClaimedShard, ClaimedShards
 from herdless.worker.context import Context
 
 Runs = dict[str, alerts.Run | None]
@@ -32,12 +32,12 @@ log = logging.getLogger(__name__)
 class AlertAudit:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._done: WeakSet[Held] = WeakSet()
+        self._done: WeakSet[ClaimedShard] = WeakSet()
         self._reading: asyncio.Task[list[Runs]] | None = None
-        self._versions: dict[Held, int] = {}
+        self._versions: dict[ClaimedShard, int] = {}
         """The shards that were held as the reading began, with their `version` then."""
 
-    def passed(self, shards: list[Held]) -> list[Held]:
+    def passed(self, shards: list[ClaimedShard]) -> list[ClaimedShard]:
         """Those whose doubtful alerts are marked for a sweep. The topic is read aside, so no score waits for it."""
         if self._reading and self._reading.done():
             reading, self._reading = self._reading, None
@@ -47,7 +47,7 @@ class AlertAudit:
             self._reading = asyncio.create_task(asyncio.to_thread(_views, self.context.topics))
         return [shard for shard in shards if shard in self._done]
 
-    def _conclude(self, reading: asyncio.Task[list[Runs]], shards: list[Held]) -> None:
+    def _conclude(self, reading: asyncio.Task[list[Runs]], shards: list[ClaimedShard]) -> None:
         try:
             views = reading.result()
         except UnreachableError as error:
@@ -56,16 +56,16 @@ class AlertAudit:
             log.warning("Alerts from before a rebuild or a rollback of Redis cannot be checked: %s", error)
         else:
             if shards:
-                held = HeldShards(self.context, shards)
-                _mark(held, self._doubts(held, views))
+                held = ClaimedShards(self.context, shards)
+                _store_doubts(held, self._doubts(held, views))
         self._done.update(shards)
 
-    def _doubts(self, shards: HeldShards, views: list[Runs]) -> set[str]:
+    def _doubts(self, shards: ClaimedShards, views: list[Runs]) -> set[str]:
         """The keys on which a view and these shards' tables differ, those of other shards included."""
         stored: Runs = {}
         sent_since: set[str] = set()
-        for shard in shards.held.values():
-            for _, blobs in HeldShards(self.context, [shard]).scan("alerts", PAGE):
+        for shard in shards.claimed.values():
+            for _, blobs in ClaimedShards(self.context, [shard]).scan("alerts", PAGE):
                 page = list(alerts.standing(blobs))
                 stored |= {alert.key: alerts.run_of(alert) for alert in page}
                 sent_since |= {alert.key for alert in page if alert.version > self._versions[shard]}
@@ -86,14 +86,14 @@ def _views(topics: Topics) -> list[Runs]:
     return list(views.values())
 
 
-def _mark(shards: HeldShards, doubts: set[str]) -> None:
+def _store_doubts(shards: ClaimedShards, doubts: set[str]) -> None:
     """Only for items that the shards know: the topic may be shared with another site."""
     by_item: dict[str, alerts.Alerts] = {}
     for key in doubts:
         by_item.setdefault(Alert.item_in(key), {})[key] = None
-    keys, marks = keys_of(list(by_item)), list(by_item.values())
+    keys, doubted = keys_of(list(by_item)), list(by_item.values())
     rows, writes = np.flatnonzero(shards.owns(keys)), Writes()
     for row, known, stored in zip(rows.tolist(), *shards.read(keys[rows], "about", "alerts"), strict=True):
         if known:
-            writes.put("alerts", keys[[row]], [alerts.pack(alerts.unpack(stored) | marks[row])])
+            writes.put("alerts", keys[[row]], [alerts.pack(alerts.unpack(stored) | doubted[row])])
     shards.commit(writes)

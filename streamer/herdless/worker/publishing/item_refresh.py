@@ -13,7 +13,7 @@ from herdless.kafka.producer import Record
 from herdless.tables import alerts, items
 from herdless.tables.packing import pack_rows, unpack_rows
 from herdless.tables.writes import Writes
-from herdless.worker.claims import HeldShards
+from herdless.worker.claims import ClaimedShards
 from herdless_models.arrays import Bools, Ints, Keys, present
 from herdless_models.herding.burst_search import MIN_RUN
 from herdless_models.herding.histories import catch_up, summarise
@@ -25,11 +25,11 @@ MOVE = 0.0002
 """The share of the scale by which a score or its interval must move for an idle item to be published again."""
 
 _encode = msgspec.json.Encoder().encode
-_lots = np.random.default_rng(0)
+_random = np.random.default_rng(0)
 
 
 async def refresh_items(
-    shards: HeldShards, keys: Keys, waiting: list[int] | None = None, resend_after: int | None = None
+    shards: ClaimedShards, keys: Keys, waiting: list[int] | None = None, resend_after: int | None = None
 ) -> Keys:
     """Refresh as many of these sorted keys as fit in a step, and give the rest.
 
@@ -63,8 +63,8 @@ async def refresh_items(
         fresh = summarise(logs.histories(scale.levels))
         for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
             summary_blobs[row] = blob
-        after.unmark("stale", keys[merge])
-        after.mark("stale", keys[~merge & (heads.unmerged > 0)])
+        after.remove("stale", keys[merge])
+        after.add("stale", keys[~merge & (heads.unmerged > 0)])
 
         latest = heads.latest.copy()
         latest[merged] = logs.latest
@@ -96,8 +96,8 @@ async def refresh_items(
 
 
 def _fitting(size: Ints) -> Bools:
-    """Which logs of these sizes fit in a step. By lot: in order of key, a backlog would starve the last items."""
-    order, fits = _lots.permutation(len(size)), np.empty(len(size), bool)
+    """Which logs of these sizes fit in a step. At random: in order of key, a backlog would starve the last items."""
+    order, fits = _random.permutation(len(size)), np.empty(len(size), bool)
     fits[order] = np.cumsum(size[order]) - size[order] < STEP_RATINGS
     return fits
 

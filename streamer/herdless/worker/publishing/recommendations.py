@@ -12,7 +12,7 @@ from herdless.kafka.producer import Record
 from herdless.tables.control import HURRY, REFIT_COMING
 from herdless.tables.users import Published, put_statistics, put_users, unpack_users
 from herdless.tables.writes import Writes
-from herdless.worker.claims import Held, HeldShards, Turns
+from herdless.worker.claims import ClaimedShard, ClaimedShards, Turns
 from herdless.worker.context import Context
 from herdless.worker.publishing.budget import Budget
 from herdless_models.arrays import Ints, Keys, pick
@@ -38,25 +38,25 @@ class UserPublisher:
         self._sweep_at = 0.0
         self._held_since: float | None = None
 
-    async def step(self, shards: list[Held]) -> bool:
+    async def step(self, shards: list[ClaimedShard]) -> bool:
         """Whether more can be done at once."""
-        load, basis = self.context.load, self.context.view.basis
+        load, ready_version = self.context.load, self.context.view.ready_version
         if self._refit_coming():
             return False
         dirty = [shard for shard in shards if shard.dirty]
         hurry = HURRY in self.context.flags
-        may_sweep = basis and not load.backlog and (hurry or time.monotonic() >= self._sweep_at)
-        unswept = [shard for shard in shards if may_sweep and shard.table.state.swept != basis]
+        may_sweep = ready_version and not load.backlog and (hurry or time.monotonic() >= self._sweep_at)
+        unswept = [shard for shard in shards if may_sweep and shard.table.state.swept != ready_version]
         if not self._budget.allows(BACKLOG_SHARE if load.backlog else load.share(LIVE_SHARE)):
             return False
         size = max(1, min(IDLE_STEP if load.idle else LIVE_STEP, int(STEP_FACTS / self._facts_per_user)))
         with self._budget.spending():
             if dirty:
-                shard = HeldShards(self.context, [self._news_turns.next(dirty)])
-                await self._refresh(shard, *shard.marked("dirty", size))
+                shard = ClaimedShards(self.context, [self._news_turns.next(dirty)])
+                await self._refresh(shard, *shard.sample("dirty", size))
             # While users with news keep coming, idle ones must still get their turn.
             if unswept and not (dirty and load.idle):
-                await self._sweep(HeldShards(self.context, [self._sweep_turns.next(unswept)]), size, basis)
+                await self._sweep(ClaimedShards(self.context, [self._sweep_turns.next(unswept)]), size, ready_version)
         return bool(dirty or unswept)
 
     def _refit_coming(self) -> bool:
@@ -64,20 +64,24 @@ class UserPublisher:
         view = self.context.view
         outgrown = view.states.events > max(2 * view.fit.events, view.fit.events + BACKFILL_EVENTS)
         held = self._held_since is not None
-        if not (REFIT_COMING in self.context.flags or (outgrown and not view.fit.failure) or (held and not view.basis)):
+        if not (
+            REFIT_COMING in self.context.flags
+            or (outgrown and not view.fit.failure)
+            or (held and not view.ready_version)
+        ):
             self._held_since = None
             return False
         self._held_since = self._held_since or time.monotonic()
         return time.monotonic() - self._held_since < MAX_HOLD
 
-    async def _sweep(self, shard: HeldShards, size: int, basis: int) -> None:
-        if page := shard.next_page("statistics", size, basis):
-            keys = np.unique(page[0][Published.unpack(page[1]).fit != basis])
+    async def _sweep(self, shard: ClaimedShards, size: int, ready_version: int) -> None:
+        if page := shard.next_page("statistics", size, ready_version):
+            keys = np.unique(page[0][Published.unpack(page[1]).fit != ready_version])
             self._sweep_at = time.monotonic() + len(keys) / self.context.settings.worker.refresh_rate
             if len(keys):
                 await self._refresh(shard, keys)
 
-    async def _refresh(self, shard: HeldShards, keys: Keys, waiting: list[int] | None = None) -> None:
+    async def _refresh(self, shard: ClaimedShards, keys: Keys, waiting: list[int] | None = None) -> None:
         """Derive and store these users' statistics, and publish their lists.
 
         `waiting` is the size of the dirty set, for users with news. Idle users get only a list that may have changed.
@@ -89,13 +93,15 @@ class UserPublisher:
         activity = users.activity()
         active = np.flatnonzero(activity.lengths)
         rows, records = self._tombstones(users, np.flatnonzero(activity.lengths == 0), writes)
-        stored, (held,) = Published.unpack(statistics), shard.held.values()
+        stored, (held,) = Published.unpack(statistics), shard.claimed.values()
         held_id = stored.list_id * (stored.fit > held.inherited_fit)
         for first in range(0, len(active), SLICE_USERS):
             some = active[first : first + SLICE_USERS]
             lists, derived = self.context.view.recommender().recommend(activity.take(some))
             ids = keys_of([record.recommendation_id for record in lists])
-            put_statistics(writes, keys[some], derived, Published(np.full(len(ids), self.context.view.basis), ids))
+            put_statistics(
+                writes, keys[some], derived, Published(np.full(len(ids), self.context.view.ready_version), ids)
+            )
             due = np.flatnonzero((ids != held_id[some]) | (waiting is not None))
             rows += some[due].tolist()
             for record in pick(lists, due):
@@ -105,8 +111,8 @@ class UserPublisher:
         before = Writes()
         if waiting is None:
             # After a crash between sending and storing, the stored id would not be that of the topic's list.
-            before.mark("dirty", keys[rows])
-            writes.unmark("dirty", keys[rows])
+            before.add("dirty", keys[rows])
+            writes.remove("dirty", keys[rows])
         await shard.send({"recommendations": (keys[rows], records)}, before)
         if waiting is not None:
             shard.drain(writes, waiting, keys)

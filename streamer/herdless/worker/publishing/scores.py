@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from herdless.worker.claims import Held, HeldShards, Turns
+from herdless.worker.claims import ClaimedShard, ClaimedShards, Turns
 from herdless.worker.context import Context
 from herdless.worker.publishing.alert_audit import AlertAudit
 from herdless.worker.publishing.budget import Budget
@@ -22,12 +22,12 @@ class ItemPublisher:
         self._sweep_turns, self._merge_turns = Turns(), Turns()
         self._news, self._upkeep = Budget(), Budget()
         self._audit = AlertAudit(context)
-        self._merged: WeakKeyDictionary[Held, int] = WeakKeyDictionary()
+        self._merged: WeakKeyDictionary[ClaimedShard, int] = WeakKeyDictionary()
         """The shard's `changes` when its stale set was last seen empty."""
-        self._left_over: WeakKeyDictionary[Held, Keys] = WeakKeyDictionary()
+        self._left_over: WeakKeyDictionary[ClaimedShard, Keys] = WeakKeyDictionary()
         """Of a sweep's page, the items that did not fit in one step."""
 
-    async def step(self, shards: list[Held]) -> bool:
+    async def step(self, shards: list[ClaimedShard]) -> bool:
         """Whether more can be done at once."""
         load, version = self.context.load, self.context.view.fit.version
         dirty = [shard for shard in shards if shard.dirty]
@@ -50,20 +50,20 @@ class ItemPublisher:
                 await self._merge_stale(self._merge_turns.next(stale), size)
         return True
 
-    async def _publish_news(self, dirty: list[Held]) -> None:
-        shards = HeldShards(self.context, dirty)
-        await refresh_items(shards, *shards.marked("dirty", -(-STEP_ITEMS // len(dirty))))
+    async def _publish_news(self, dirty: list[ClaimedShard]) -> None:
+        shards = ClaimedShards(self.context, dirty)
+        await refresh_items(shards, *shards.sample("dirty", -(-STEP_ITEMS // len(dirty))))
 
-    async def _merge_stale(self, shard: Held, size: int) -> None:
-        shards = HeldShards(self.context, [shard])
-        keys, _ = shards.marked("stale", size)
+    async def _merge_stale(self, shard: ClaimedShard, size: int) -> None:
+        shards = ClaimedShards(self.context, [shard])
+        keys, _ = shards.sample("stale", size)
         if len(keys):
             await refresh_items(shards, keys)
         else:
             self._merged[shard] = shard.table.state.changes
 
-    async def _sweep(self, shard: Held, size: int, version: int) -> None:
-        shards, keys = HeldShards(self.context, [shard]), self._left_over.get(shard, np.zeros(0, np.uint64))
+    async def _sweep(self, shard: ClaimedShard, size: int, version: int) -> None:
+        shards, keys = ClaimedShards(self.context, [shard]), self._left_over.get(shard, np.zeros(0, np.uint64))
         if not len(keys) and (page := shards.next_page("about", size, version)):
             keys = np.unique(page[0])
         if len(keys):

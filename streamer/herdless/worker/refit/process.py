@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.events.texts import keys_of
 from herdless.events.times import next_version
-from herdless.kafka.producer import Outlet, Record
+from herdless.kafka.producer import BatchProducer, Record
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
 from herdless.tables.control import REBUILDING
@@ -85,7 +85,7 @@ class Refitter:
         if fit.failure:
             return rested >= self.settings.worker.refit_interval
         busy = (
-            any(pulse.backlog or pulse.trouble for pulse in tables.control.pulses())
+            any(heartbeat.backlog or heartbeat.trouble for heartbeat in tables.control.heartbeats())
             or tables.unpublished("items") > BACKLOG_ITEMS
         )
         if busy or not states.changes > states.events > 0:
@@ -120,21 +120,21 @@ class Refitter:
 
     async def _publish(self) -> None:
         connection = self.settings.connection
-        outlet, fits = (
-            Outlet(connection, f"{connection.prefix}.models"),
+        producer, fits = (
+            BatchProducer(connection, f"{connection.prefix}.models"),
             Fits(self.tables.client, self.tables.deployment),
         )
         try:
             # Fence first and read second, so that nothing older can follow what we send.
-            await outlet.start()
+            await producer.start()
             fit, models = fits.claim(), fits.scores() or ModelSet.default(self.settings.scoring)
             fits.commit(fit := replace(fit, topic_keys=sorted({*fit.topic_keys, *models.categories})))
             values = {r["category"]: msgspec.json.encode(r) for r in models.records(self.tables.scale, fit.version)}
             records: list[Record] = [(name.encode(), values.get(name), None) for name in fit.topic_keys]
-            await outlet.send(await outlet.address(connection.topic("models"), keys_of(fit.topic_keys), records))
+            await producer.send(await producer.address(connection.topic("models"), keys_of(fit.topic_keys), records))
             fits.commit(replace(fit, published=fit.version, topic_keys=list(values)))
         finally:
-            await outlet.close()
+            await producer.close()
 
     def _end_rebuild_when_read(self) -> None:
         # Imported here because kafka-python is large, and nothing else in this process needs it.
