@@ -1,3 +1,6 @@
+import os
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.servers import running_kafka, running_redis
@@ -5,7 +8,13 @@ from tests.support.servers import running_kafka, running_redis
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):
-    """Shared by all tests, so use a prefix of your own. A test that stops a server starts its own."""
+    """Shared by all tests, so use a prefix of your own. A test that stops a server starts its own.
+
+    TEST_KAFKA and TEST_REDIS name servers that are already running, which spares each run their start.
+    """
+    if address := os.environ.get("TEST_KAFKA"):
+        yield SimpleNamespace(address=address)
+        return
     with running_kafka(tmp_path_factory.mktemp("kafka")) as server:
         yield server
 
@@ -13,5 +22,8 @@ def kafka(tmp_path_factory):
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
     """Shared in the same way."""
+    if url := os.environ.get("TEST_REDIS"):
+        yield SimpleNamespace(url=url)
+        return
     with running_redis(tmp_path_factory.mktemp("redis")) as server:
         yield server
