@@ -3,7 +3,10 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: install dev demo test lint chaos soak bench pins
+# The markers in pyproject.toml.
+SUITES := $(shell sed -n '/^markers = /,/^]/s/^ *"\([a-z_]*\):.*/\1/p' pyproject.toml)
+
+.PHONY: $(SUITES) install dev demo test lint chaos soak bench pins
 
 install: .venv/installed
 
@@ -14,6 +17,9 @@ demo: install
 
 test: dev lint
 	$(BIN)/python -m pytest $(ARGS)
+
+$(SUITES): dev
+	$(BIN)/python -m pytest -m $@ $(ARGS)
 
 lint: | $(BIN)/mypy
 	$(BIN)/ruff check .

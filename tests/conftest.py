@@ -1,9 +1,17 @@
 import os
+import tomllib
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.servers import running_kafka, running_redis
+
+
+def pytest_configure(config):
+    """The suites that pyproject.toml declares as markers run only when `-m` asks for them."""
+    project = tomllib.loads(config.inipath.read_text("utf-8"))
+    suites = [marker.partition(":")[0] for marker in project["tool"]["pytest"]["ini_options"]["markers"]]
+    config.option.markexpr = config.option.markexpr or f"not ({' or '.join(suites)})"
 
 
 @pytest.fixture(scope="session")
