@@ -13,14 +13,16 @@ SHOWN = 10
 async def require_category(backend: Backend, name: str | None) -> None:
     """Raise RequestError if no event has named it."""
 
-    def look_again(session: Session) -> set[str]:
-        session.categories = {DEFAULT_CATEGORY, *session.tables.control.categories()}
+    def look_again(session: Session) -> set[str] | None:
+        if (registered := session.tables.control.categories()) is None:
+            return None
+        session.categories = {DEFAULT_CATEGORY, *registered}
         return session.categories
 
     # The tables never forget a category, so only a name that is new to the session costs a round trip.
     if name is None or (backend.session and name in backend.session.categories):
         return
-    if name not in (known := await backend.slow(look_again)):
+    if (known := await backend.slow(look_again)) and name not in known:
         raise RequestError(
             HTTPStatus.NOT_FOUND, "unknown_category", f"there is no category {name!r}; {_hint(name, known)}"
         )

@@ -65,6 +65,6 @@ class WorkerSettings:
     trust_scale: bool = setting(False, "Go on even if many of a new deployment's first ratings are off the scale.")
     refit_interval: float = setting(300.0, "Seconds between refits while events arrive.", low=1)
     refresh_rate: int = setting(2000, "Idle users whose lists a worker refreshes per second after a refit.", low=1)
-    max_categories: int = setting(10_000, "Distinct categories accepted; an event that adds more is refused.", low=1)
+    max_categories: int = setting(10_000, "Category names kept so that the API can tell a misspelt one.", low=1)
     session_timeout: float = setting(6.0, "Seconds of silence after which a worker's shards move to others.", low=6)
     log_format: str = setting("text", "Form of log lines.", choices=("text", "json"))

@@ -1,7 +1,7 @@
 """What workers and commands share beside the shards: input offsets, categories, workers' heartbeats and a few flags."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from enum import StrEnum
 
 import msgspec
 
@@ -11,16 +11,18 @@ from herdless.tables.deployment import Deployment
 HEARTBEAT_LIFE = 5.0
 """Seconds after which a worker that has not reported counts as gone."""
 
-_ADMIT = """
-local refused = {}
-for at = 2, #ARGV do
+_OTHERS = "|"
+"""No category's name. In the register, it says that there are more."""
+_REGISTER = """
+for at = 3, #ARGV do
   if redis.call('SCARD', KEYS[1]) < tonumber(ARGV[1]) then
     redis.call('SADD', KEYS[1], ARGV[at])
   elseif redis.call('SISMEMBER', KEYS[1], ARGV[at]) == 0 then
-    refused[#refused + 1] = ARGV[at]
+    redis.call('SADD', KEYS[1], ARGV[2])
+    return 0
   end
 end
-return refused
+return 1
 """
 
 
@@ -46,12 +48,13 @@ class Heartbeat(msgspec.Struct):
     """Times that an agent met an error and went back to the stored state."""
 
 
-class Probation(msgspec.Struct):
-    """A new deployment's first ratings, which show whether its scale is right."""
+class Probation(StrEnum):
+    """What a new deployment's first ratings have shown of its scale."""
 
-    seen: int = 0
-    off_scale: list[float] = []
-    failed: bool = False
+    UNRATED = ""
+    BEGUN = "begun"
+    PASSED = "passed"
+    FAILED = "failed"
 
 
 class Control:
@@ -64,19 +67,31 @@ class Control:
 
     def offsets(self) -> dict[tuple[str, int], int]:
         """The next offset to read in each input partition: all before it is safely on the internal topics."""
-        stored = self.client.hgetall(self.key("inputs"))
-        places = {field.decode().partition("/"): value for field, value in stored.items()}
+        return self._offsets("inputs")
+
+    def store_offsets(self, offsets: Mapping[tuple[str, int], int]) -> None:
+        self._store_offsets("inputs", offsets)
+
+    def reported(self) -> dict[tuple[str, int], int]:
+        """The offsets before which an earlier generation has sent the refused records to the dead letters."""
+        return self._offsets("reported")
+
+    def store_reported(self, offsets: Mapping[tuple[str, int], int]) -> None:
+        self._store_offsets("reported", offsets)
+
+    def _offsets(self, name: str) -> dict[tuple[str, int], int]:
+        places = {field.decode().partition("/"): value for field, value in self.client.hgetall(self.key(name)).items()}
         return {(topic, int(partition)): int(value) for (topic, _, partition), value in places.items() if partition}
 
-    def store_offsets(self, offsets: Mapping[tuple[str, int], int], probation: Probation | None = None) -> None:
-        values: dict[str, Any] = {f"{topic}/{partition}": offset for (topic, partition), offset in offsets.items()}
-        if probation:
-            values["probation"] = msgspec.json.encode(probation)
-        if values:
-            self.client.hset(self.key("inputs"), mapping=values)
+    def _store_offsets(self, name: str, offsets: Mapping[tuple[str, int], int]) -> None:
+        if offsets:
+            self.client.hset(self.key(name), mapping={f"{topic}/{part}": at for (topic, part), at in offsets.items()})
 
     def probation(self) -> Probation:
-        return msgspec.json.decode(self.client.hget(self.key("inputs"), "probation") or b"{}", type=Probation)
+        return Probation((self.client.get(self.key("probation")) or b"").decode())
+
+    def store_probation(self, probation: Probation) -> None:
+        self.client.set(self.key("probation"), probation.value)
 
     def count_dead_letters(self, more: int) -> None:
         self.client.hincrby(self.key("inputs"), "dead-letters", more)
@@ -84,12 +99,15 @@ class Control:
     def dead_letters(self) -> int:
         return int(self.client.hget(self.key("inputs"), "dead-letters") or 0)
 
-    def admit(self, categories: Iterable[str], limit: int) -> set[str]:
-        """Register categories while there is room, and give those for which there is none."""
-        return {name.decode() for name in self.client.eval(_ADMIT, 1, self.key("categories"), limit, *categories)}
+    def register_categories(self, names: Iterable[str], limit: int) -> bool:
+        """Whether there was room for them all."""
+        return bool(self.client.eval(_REGISTER, 1, self.key("categories"), limit, _OTHERS, *names))
 
-    def categories(self) -> list[str]:
-        return sorted(name.decode() for name in self.client.smembers(self.key("categories")))
+    def categories(self) -> set[str] | None:
+        """All that events have named, or None if they are too many to register."""
+        if self.client.sismember(self.key("categories"), _OTHERS):
+            return None
+        return {name.decode() for name in self.client.smembers(self.key("categories"))}
 
     def topic_ids(self, seen: Mapping[str, str]) -> dict[str, str]:
         """The id that each topic had when it was first seen."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 
+from herdless.kafka.producer import BatchProducer
 from herdless.kafka.topics import Offsets, Topics
 from herdless.settings.worker import Settings
 from herdless.tables.reader import TableReader
@@ -65,6 +66,10 @@ class Context:
             self.flags = self.tables.control.flags()
             self.view.refresh()
             self._looked_at = time.monotonic()
+
+    def producer(self, transactional_id: str | None = None) -> BatchProducer:
+        """Agents write to Kafka only through these, so that a rebuild can run them beside the live ones."""
+        return BatchProducer(self.settings.connection, transactional_id)
 
     async def starts(self, topics: list[str]) -> Offsets:
         return await asyncio.to_thread(self.topics.starts, topics)

@@ -5,6 +5,7 @@ from herdless.errors import HerdlessError
 from herdless.kafka.topics import Topics
 from herdless.settings.worker import Settings
 from herdless.tables.connection import connect
+from herdless.tables.control import Probation
 from herdless.tables.deployment import Deployment
 from herdless.tables.reader import TableReader
 
@@ -36,7 +37,7 @@ def open_tables(settings: Settings, topics: Topics) -> TableReader:
 def _scale_is_open(tables: TableReader, topics: Topics) -> bool:
     """Whether neither ratings nor an operator have confirmed the scale, and reading the inputs again loses nothing."""
     probation = tables.control.probation()
-    unconfirmed = probation.failed or not (probation.seen or tables.deployment.rebuilt)
+    unconfirmed = probation is Probation.FAILED or (probation is Probation.UNRATED and not tables.deployment.rebuilt)
     return unconfirmed and not (tables.states().changes and gaps(topics, tables, {}))
 
 

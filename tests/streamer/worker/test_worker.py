@@ -88,7 +88,7 @@ def test_a_wrong_scale_stops_the_worker_which_then_starts_with_the_right_one(sit
     assert "start with --scale 0:10" in refused.output
 
 
-def test_own_names_the_category_limit_and_bursts(tmp_path, kafka, redis_server):
+def test_own_names_a_surplus_category_and_bursts(tmp_path, kafka, redis_server):
     names = {"topics": (("ratings", f"reviews-{tmp_path.name}"),), "fields": (("rating", "stars"),)}
     with LiveSite(tmp_path, kafka=kafka.address, redis=redis_server.url, **names) as site:
         site.start_worker("--shards", 1, "--max-categories", 1)
@@ -107,12 +107,11 @@ def test_own_names_the_category_limit_and_bursts(tmp_path, kafka, redis_server):
         site.produce("ratings", usual)
         site.settle()
         site.produce("ratings", [*burst, usual[0] | {"user_id": "late", "category": "home|garden"}])
-        assert site.settle()["dead_letters"] == 1
-        assert b"limit of 1 categories" in dict(site.records("dead-letters")[0].headers)["reason"]
+        assert site.settle()["dead_letters"] == 0
         (alert,) = site.latest("alerts").values()
         assert (alert["item_id"], alert["histogram"], alert["historical"]) == ("kettle", [20, 0, 0, 0, 0], False)
         assert alert["score_with"] + 0.5 < alert["score_without"]
-        assert site.latest("scores")["kettle"]["count"] == 99
+        assert site.latest("scores")["kettle"]["count"] == 100
 
         site.produce("ratings", [event | {"deleted": True} for event in burst])
         site.settle()

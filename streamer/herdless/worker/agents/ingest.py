@@ -4,7 +4,6 @@ What it sends is idempotent where it lands, so repeating a batch is harmless. It
 acknowledged everything before it, so it never skips one.
 """
 
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -14,17 +13,16 @@ from aiokafka.errors import MessageSizeTooLargeError
 
 from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.rules import UserEvents
-from herdless.errors import InputError
 from herdless.events.batches import Catalog, Erasures, Events
 from herdless.events.decoding import Decoded, Decoder
 from herdless.events.times import now
-from herdless.kafka.producer import BatchProducer, Outgoing, Record, shuffle
+from herdless.kafka.producer import Outgoing, Record, shuffle
 from herdless.settings.service import INPUTS
-from herdless.tables.control import Probation
+from herdless.worker.agents.categories import CategoryRegister
+from herdless.worker.agents.probation import ScaleProbation
 from herdless.worker.consumer.rounds import Round
 from herdless.worker.context import Context
 
-PROBATION_RATINGS, PROBATION_FAILURES = 1000, 50
 MAX_LETTER_BYTES, CUT_LETTER_BYTES = 16 << 20, 400_000
 STORE_INTERVAL = 2_000_000
 """Offsets are stored this often (µs) even when idle, in case Redis has gone back or a stale worker has written."""
@@ -38,10 +36,12 @@ class Ingest:
         self._kinds = {connection.topic(kind): kind for kind in INPUTS}
         self.topics = list(self._kinds)
         self._decoder = Decoder(context.tables.scale, connection.fields)
-        self._producer = BatchProducer(connection)
+        self._producer = context.producer()
         self._offsets: dict[TopicPartition, int] = {}
-        self._admitted: set[str] = set()
-        self._proven = context.settings.worker.trust_scale
+        self._categories = CategoryRegister(self.control, context.settings.worker.max_categories)
+        self._probation = ScaleProbation(
+            context, [connection.topic("ratings")], lambda _, records: self._decode("ratings", records).off_scale
+        )
         self._stored_at = 0
         self._cut_letters = False
 
@@ -49,7 +49,8 @@ class Ingest:
         return self._offsets
 
     def reset(self) -> None:
-        self._offsets, self._admitted = {}, set()
+        self._offsets = {}
+        self._categories.reset()
         self._producer.close()
 
     async def process(self, round_: Round) -> bool:
@@ -62,7 +63,7 @@ class Ingest:
         if offsets == self._offsets and now() < self._stored_at + STORE_INTERVAL:
             return False
 
-        batches, letters, probation = {}, [], None
+        batches, letters = {}, []
         for topic, kind in self._kinds.items():
             parts = {place: fetch.records for place, fetch in fetches.items() if place.topic == topic}
             if records := list(chain.from_iterable(parts.values())):
@@ -71,11 +72,13 @@ class Ingest:
                     places = [place for place, part in parts.items() for _ in part]
                     letters += [(places[row], records[row], why) for row, why in sorted(decoded.refused.items())]
                 if kind == "ratings":
-                    probation = self._check_scale(decoded, len(records))
+                    await self._probation.check(len(records), bool(decoded.off_scale))
+                if not isinstance(decoded.events, Erasures):
+                    self._categories.note(decoded.events.category)
         outgoing = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
         await self._producer.send(outgoing)
         await self._send_dead_letters(letters)
-        self.control.store_offsets(offsets, probation)
+        self.control.store_offsets(offsets)
         self._offsets, self._stored_at = offsets, now()
 
         for kind, decoded in batches.items():
@@ -85,7 +88,8 @@ class Ingest:
 
     async def _send_dead_letters(self, letters: list[tuple[TopicPartition, Any, str]]) -> None:
         """Whole, unless Kafka has refused one for its size: it would otherwise hold up its partition for ever."""
-        if letters:
+        reported = self.control.reported() if letters else {}
+        if letters := [(place, r, why) for place, r, why in letters if r.offset >= reported.get(place, 0)]:
             cut, self._cut_letters = self._cut_letters, False
             records = [_dead_letter(*letter, cut) for letter in letters]
             try:
@@ -98,40 +102,7 @@ class Ingest:
     def _decode(self, kind: str, records: list[Any]) -> Decoded:
         times = np.array([record.timestamp or 0 for record in records], np.int64)
         # Clipped so that an absurd record time is refused as such, rather than overflowing.
-        decoded = self._decoder.decode(
-            kind, [r.value for r in records], np.clip(times, -(10**15), 10**15) * 1000, now()
-        )
-        if isinstance(decoded.events, Erasures):
-            return decoded
-        category, limit = decoded.events.category.trimmed(), self.context.settings.worker.max_categories
-        new = {name for names in category.values for name in names.split("|") if name} - self._admitted
-        barred = self.control.admit(sorted(new), limit) if new else set()
-        self._admitted |= new - barred
-        if not barred:
-            return decoded
-        over = np.array([not barred.isdisjoint(names.split("|")) for names in category.values])[category.codes]
-        reason = f"a new category would be over the limit of {limit} categories"
-        refused = decoded.refused | dict.fromkeys(decoded.rows[over].tolist(), reason)
-        return replace(decoded, events=decoded.events.take(np.flatnonzero(~over)), refused=refused)
-
-    def _check_scale(self, decoded: Decoded, ratings: int) -> Probation | None:
-        """Stop before a wrong scale sends a whole site to the dead letters."""
-        if self._proven:
-            return Probation(PROBATION_RATINGS)
-        before = self.control.probation()
-        off_scale = [rating for row, rating in decoded.off_scale.items() if before.seen + row < PROBATION_RATINGS]
-        probation = Probation(before.seen + ratings, before.off_scale + off_scale)
-        if len(probation.off_scale) < PROBATION_FAILURES:
-            self._proven = before.seen >= PROBATION_RATINGS
-            return probation
-        self.control.store_offsets({}, Probation(before.seen, before.off_scale, failed=True))
-        scale = self.context.tables.scale
-        fitting = scale.fitted_to([*probation.off_scale, *decoded.off_scale.values()])
-        raise InputError(
-            f"{len(probation.off_scale)} of the first ratings are off the scale {scale}, such as "
-            f"{probation.off_scale[0]:g}. Nothing is lost: start again with --scale {fitting or 'LOW:HIGH[:STEP]'}, "
-            "or with --trust-scale if those ratings are mistakes."
-        )
+        return self._decoder.decode(kind, [r.value for r in records], np.clip(times, -(10**15), 10**15) * 1000, now())
 
     def _shuffled(self, batches: list[Events]) -> Outgoing:
         deployment, outgoing = self.context.tables.deployment, Outgoing()

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 
 from aiokafka import TopicPartition
 
-from herdless.kafka.producer import BatchProducer
 from herdless.tables.control import REBUILDING
 from herdless.worker.claims import ClaimedShard, ClaimedShards, together
 from herdless.worker.consumer.rounds import Fetch, Round
@@ -86,10 +85,10 @@ class ShardAgent(ABC):
         self._applied_at = time.monotonic()
 
     async def _open(self, indices: set[int]) -> None:
-        deployment, connection = self.context.tables.deployment, self.context.settings.connection
+        deployment = self.context.tables.deployment
         for index in indices:
             table = deployment.shard(self.name, index)
-            self._opening[index] = ClaimedShard(table, BatchProducer(connection, f"{connection.prefix}.{table.name}"))
+            self._opening[index] = ClaimedShard(table, self.context.producer(f"{deployment.prefix}.{table.name}"))
         # In this order: once earlier publishers are fenced, all that they published lies before the topic's end.
         await together(shard.producer.start() for shard in self._opening.values())
         ends = await self.context.ends(self.topics)

@@ -16,7 +16,7 @@ from herdless.engine.facts.rules import UserEvents
 from herdless.engine.facts.users import Changes, Users
 from herdless.events.batches import Erasures
 from herdless.events.texts import Texts
-from herdless.kafka.producer import BatchProducer, Outgoing, shuffle
+from herdless.kafka.producer import Outgoing, shuffle
 from herdless.tables.packing import unpack
 from herdless.tables.shard import Shards
 from herdless.tables.users import put_recent, put_users, read_recent, read_users
@@ -38,7 +38,7 @@ class UserAgent(ShardAgent):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._producer = BatchProducer(context.settings.connection)
+        self._producer = context.producer()
         self._publisher = UserPublisher(context)
         self._facts_per_event = self._facts_per_user = 200.0
 
