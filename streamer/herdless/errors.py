@@ -15,3 +15,7 @@ class InputError(HerdlessError, ValueError):
 
 class UnreachableError(HerdlessError):
     """A server does not answer. It may yet, so a worker waits where a command gives up."""
+
+
+class DeniedError(HerdlessError):
+    """A server answers, and refuses. Its operator can change that, so a worker that has started waits for it."""

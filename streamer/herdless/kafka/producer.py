@@ -10,7 +10,7 @@ from aiokafka.errors import ProducerFenced
 
 from herdless.engine.ordering import split
 from herdless.events.batches import Columns
-from herdless.kafka.options import kafka_options
+from herdless.kafka.brokers import client_options, spare_from_hanging
 from herdless.settings.service import ConnectionSettings
 from herdless.tables.packing import pack
 from herdless_models.arrays import Keys
@@ -44,7 +44,7 @@ class BatchProducer:
             raise ProducerFenced()
         if self._producer is None:
             self._producer = AIOKafkaProducer(
-                **kafka_options(self._connection),
+                **client_options(self._connection),
                 enable_idempotence=True,
                 transactional_id=self._transactional_id,
                 transaction_timeout_ms=30_000,
@@ -52,6 +52,7 @@ class BatchProducer:
                 retry_backoff_ms=50,
                 max_batch_size=BATCH_BYTES,
             )
+            spare_from_hanging(self._producer.client)
             await asyncio.wait_for(self._producer.start(), TIMEOUT)
         return self._producer
 

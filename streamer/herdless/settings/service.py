@@ -1,6 +1,7 @@
 """Settings of a deployment: where Kafka and Redis are, and how a worker paces itself."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,23 +12,53 @@ INPUTS = ("ratings", "choices", "catalog", "erasures")
 OUTPUTS = ("scores", "recommendations", "models", "alerts", "dead-letters")
 BROKER = re.compile(r"(?:\w+://)?(?:\[[\w:.%]+\]|(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)(?::(?P<port>\d{1,5}))?")
 
+WITH_PASSWORD, OAUTHBEARER, AWS_MSK_IAM = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"), "OAUTHBEARER", "AWS_MSK_IAM"
+_LOGINS: dict[str | None, list[tuple[str, ...]]] = {
+    None: [()],
+    **{mechanism: [("username", "password")] for mechanism in WITH_PASSWORD},
+    OAUTHBEARER: [("token_url", "username", "password"), ("token_file",)],
+    AWS_MSK_IAM: [("aws_region",)],
+}
+"""By SASL mechanism, each set of --kafka-... settings that it can log in with."""
+_LOGIN_SETTINGS = {name for ways in _LOGINS.values() for way in ways for name in way}
+_SAFE_URL = re.compile(r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
+
+
+def _flags(names: Iterable[str]) -> str:
+    return " and ".join(f"--kafka-{name.replace('_', '-')}" for name in names)
+
 
 @dataclass(frozen=True)
 class ConnectionSettings:
     kafka: str = setting("127.0.0.1:9092", "Kafka brokers, separated by commas.", metavar="HOST:PORT")
     kafka_tls: bool = setting(False, "Connect to Kafka with TLS.")
     kafka_ca_file: Path | None = setting(None, "Authority that signed the brokers' certificates, if not the system's.")
-    kafka_sasl: str | None = setting(None, "SASL mechanism.", choices=("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"))
-    kafka_username: str | None = setting(None, "SASL user.")
-    kafka_password: str | None = setting(None, "SASL password.", secret=True)
+    kafka_cert_file: Path | None = setting(None, "Our certificate, for brokers that ask for one. Turns TLS on.")
+    kafka_key_file: Path | None = setting(None, "Its key, if that is in a file of its own.")
+    kafka_key_password: str | None = setting(None, "Password of that key, if it is encrypted.", secret=True)
+    kafka_sasl: str | None = setting(None, "SASL mechanism.", choices=(*WITH_PASSWORD, OAUTHBEARER, AWS_MSK_IAM))
+    kafka_username: str | None = setting(None, "SASL user, or OAuth client id.")
+    kafka_password: str | None = setting(None, "SASL password, or OAuth client secret.", secret=True)
+    kafka_token_url: str | None = setting(None, "OAUTHBEARER: the OAuth server's token endpoint.", metavar="URL")
+    kafka_scope: str | None = setting(None, "OAUTHBEARER: the scope to ask that server for.")
+    kafka_token_file: Path | None = setting(None, "OAUTHBEARER: a file that another program keeps a fresh token in.")
+    kafka_sasl_extensions: NamedValues = setting((), "OAUTHBEARER: such as logicalCluster=lkc-1.", parse=parse_pairs)
+    kafka_aws_region: str | None = setting(None, "AWS_MSK_IAM: the cluster's region.")
+    replication_factor: int | None = setting(
+        None, "Copies that Kafka keeps of each new topic.  [default: 3, or one on each broker]", low=1, high=32
+    )
     redis: str = setting(
         "redis://127.0.0.1:6379",
-        "Redis, or any node of a Redis Cluster; rediss:// for TLS.",
+        "Redis; rediss:// for TLS. Separate by commas the URLs of a cluster's nodes, of replicas, or of Sentinels.",
         metavar="URL",
         secret=True,
     )
     redis_password: str | None = setting(None, "Redis password, if the URL has none.", secret=True)
+    redis_sentinel: str | None = setting(None, "The primary's name, if --redis names Sentinels.", metavar="NAME")
+    redis_sentinel_password: str | None = setting(None, "The Sentinels' own password, if they have one.", secret=True)
     redis_ca_file: Path | None = setting(None, "Authority that signed Redis's certificate, if not the system's.")
+    redis_cert_file: Path | None = setting(None, "Our certificate, for a Redis that asks for one.")
+    redis_key_file: Path | None = setting(None, "Its key, if that is in a file of its own.")
     prefix: str = setting("herdless", "Start of every topic name and Redis key.")
     topics: NamedValues = setting((), "Your own topic names, as ratings=reviews,scores=quality.", parse=parse_pairs)
     fields: NamedValues = setting((), "Your own field names, as user_id=customer,rating=stars.", parse=parse_pairs)
@@ -46,11 +77,31 @@ class ConnectionSettings:
                 raise InputError(f"{name!r} cannot name a topic: --prefix and --topics take letters, digits, . _ and -")
         if len(set(names)) < len(names):
             raise InputError("--topics gives two topics the same name")
-        if bool(self.kafka_sasl) != bool(self.kafka_username and self.kafka_password):
-            raise InputError("--kafka-sasl, --kafka-username and --kafka-password go together")
-        for path in self.kafka_ca_file, self.redis_ca_file:
-            if path and not path.is_file():
-                raise InputError(f"there is no certificate file {path}")
+        self._check_login()
+        self._check_files()
+
+    def _check_login(self) -> None:
+        ways = _LOGINS[self.kafka_sasl]
+        given = {name for name in _LOGIN_SETTINGS if getattr(self, f"kafka_{name}")}
+        if not any(given == set(way) for way in ways):
+            if not self.kafka_sasl:
+                raise InputError(f"{_flags(sorted(given))} cannot be used without --kafka-sasl")
+            raise InputError(f"--kafka-sasl {self.kafka_sasl} goes with exactly {'; or with '.join(map(_flags, ways))}")
+        if self.kafka_token_url and not _SAFE_URL.match(self.kafka_token_url):
+            raise InputError("--kafka-token-url is sent the client's secret, so it must start with https://")
+
+    def _check_files(self) -> None:
+        for name, path in vars(self).items():
+            if name.endswith("_file") and path and not path.is_file():
+                raise InputError(f"there is no file {path}, which --{name.replace('_', '-')} names")
+        for server in "kafka", "redis":
+            if getattr(self, f"{server}_key_file") and not getattr(self, f"{server}_cert_file"):
+                raise InputError(f"--{server}-key-file needs --{server}-cert-file")
+
+    @property
+    def redis_urls(self) -> list[str]:
+        """A password may hold a comma, so only one before a scheme separates."""
+        return re.split(r",\s*(?=rediss?://)", self.redis)
 
     def topic(self, name: str) -> str:
         """The Kafka topic behind a short name such as `ratings` or `scores`."""
@@ -60,7 +111,7 @@ class ConnectionSettings:
 @dataclass(frozen=True)
 class WorkerSettings:
     shards: int | None = setting(
-        None, "Parts of the tables: the most workers that can share them. New tables get 8.", low=1, high=1024
+        None, "Parts of the users' tables, and as many of the items'. New tables get 8.", low=1, high=1024
     )
     trust_scale: bool = setting(False, "Go on even if many of a new deployment's first ratings are off the scale.")
     refit_interval: float = setting(300.0, "Seconds between refits while events arrive.", low=1)

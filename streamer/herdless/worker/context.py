@@ -11,11 +11,12 @@ from aiokafka import TopicPartition
 from herdless.kafka.producer import BatchProducer
 from herdless.kafka.topics import Offsets, Topics
 from herdless.settings.worker import Settings
+from herdless.tables.connection import refuse_eviction
 from herdless.tables.reader import TableReader
 from herdless.tables.view import View
 from herdless.worker.consumer.rounds import Fetch
 
-LOOK_INTERVAL = 0.25
+LOOK_INTERVAL, POLICY_INTERVAL = 0.25, 2.0
 SLOW_ROUND = 0.12
 BACKLOG_EVENTS, BACKLOG_BYTES = 50_000, 4 << 20
 
@@ -58,10 +59,13 @@ class Context:
         self.accepted: Counter[str] = Counter()
         self.refused: Counter[str] = Counter()
         self.published: Counter[str] = Counter()
-        self._looked_at = 0.0
+        self._looked_at = self._policy_checked_at = 0.0
 
     def look(self) -> None:
-        """Catch up with what other processes have stored."""
+        """Catch up with what other processes have stored. Raises while writing would make Redis evict."""
+        if time.monotonic() - self._policy_checked_at > POLICY_INTERVAL:
+            refuse_eviction(self.tables.client)
+            self._policy_checked_at = time.monotonic()
         if time.monotonic() - self._looked_at > LOOK_INTERVAL:
             self.flags = self.tables.control.flags()
             self.view.refresh()

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 from aiokafka.errors import KafkaError
 
-from herdless.errors import HerdlessError, UnreachableError
+from herdless.errors import DeniedError, HerdlessError, UnreachableError
 from herdless.tables.connection import REDIS_ERRORS
 from herdless.tables.shard import FencedError
 
 STEADY = 2.0
 """Seconds without an error after which a part counts as working again."""
-_EXPECTED = (*REDIS_ERRORS, KafkaError, UnreachableError, FencedError, TimeoutError)
+_EXPECTED = (*REDIS_ERRORS, KafkaError, UnreachableError, DeniedError, FencedError, TimeoutError)
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Health:
             error: BaseException = raised
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
-            if isinstance(error, HerdlessError) and not isinstance(error, UnreachableError):
+            if isinstance(error, HerdlessError) and not isinstance(error, UnreachableError | DeniedError):
                 raise error from None
             self.fail(part, error)
         else:

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from aiokafka import TopicPartition
 
 from herdless.errors import HerdlessError, UnreachableError
-from herdless.kafka.options import kafka_options
+from herdless.kafka.brokers import client_options
 from herdless.kafka.topics import Topics
 from herdless.memory import suit_batches
 from herdless.settings.worker import Settings
@@ -48,7 +48,7 @@ class Worker:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.health = settings, Health()
         self.stages: list[Stage] = []
-        self.consumer_options: dict[str, Any] = kafka_options(settings.connection) | {
+        self.consumer_options: dict[str, Any] = client_options(settings.connection) | {
             "group_id": settings.connection.prefix,
             "session_timeout_ms": round(settings.worker.session_timeout * 1000),
         }

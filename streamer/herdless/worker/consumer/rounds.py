@@ -17,7 +17,7 @@ class Fetch:
     """Where the partition ended when it was last heard of."""
     records: list[Any]
     size: int
-    """Of the records' values, in bytes."""
+    """Of the records, uncompressed, in bytes."""
 
     def extend(self, later: "Fetch") -> None:
         self.records += later.records

@@ -19,7 +19,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
 from herdless.errors import HerdlessError
-from herdless.kafka.fetched_records import install_record_reader
+from herdless.kafka.brokers import spare_from_hanging
+from herdless.kafka.fetched_records import Allowance, allowance, install_record_reader
 from herdless.worker.consumer.rounds import Fetch, Round, Stage
 from herdless.worker.health import Health
 
@@ -28,7 +29,6 @@ LINGER, HOP_WAIT = 0.02, 0.006
 """Seconds for which a round gathers after its first records, and for which it waits between agents."""
 ROUND_BYTES = 5 << 20
 ROUND_RECORDS = 24_000
-SLICE_RECORDS = 2000
 COMMIT_INTERVAL = 2.0
 
 
@@ -52,7 +52,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     consumer: "_Consumer"
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
-        return AIOKafkaConsumer(
+        consumer = AIOKafkaConsumer(
             **self.consumer.host.consumer_options,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             enable_auto_commit=False,
@@ -66,6 +66,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
             rebalance_timeout_ms=20_000,
             request_timeout_ms=30_000,
         )
+        spare_from_hanging(consumer._client)
+        return consumer
+
+    async def raise_group_error(self) -> None:
+        """After one, such as a denied permission, aiokafka does not try to join again until it has been raised."""
+        self._ensure_consumer()._coordinator.check_errors()
 
     async def on_thread_stop(self) -> None:
         # aiokafka lets the cancellation of its own fetches escape, if it is stopped while Kafka is down.
@@ -77,6 +83,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     ) -> dict[TopicPartition, Fetch]:
         """Wait so many seconds for a first record, then linger for more. Runs in the consumer's thread."""
         consumer = self._ensure_consumer()
+        await self.raise_group_error()
         assignment = consumer._subscription.subscription.assignment
         states = {partition: assignment.state_value(partition) for partition in assignment.tps & positions.keys()}
         if not (states and assignment.active):
@@ -89,24 +96,22 @@ class _Thread(driver.AIOKafkaConsumerThread):
                 consumer.seek(partition, positions[partition])
 
         records: dict[TopicPartition, list[Any]] = {partition: [] for partition in states}
-        sizes = dict.fromkeys(states, 0)
-        deadline, count = time.monotonic() + wait, 0
-        while count < ROUND_RECORDS and sum(sizes.values()) < ROUND_BYTES:
-            timeout = max(0, deadline - time.monotonic())
-            got = await consumer.getmany(*states, timeout_ms=timeout * 1000, max_records=SLICE_RECORDS)
+        allowance.set(left := Allowance(ROUND_RECORDS, ROUND_BYTES, dict.fromkeys(states, 0)))
+        deadline = time.monotonic() + wait
+        while not left.spent:
+            first = left.records == ROUND_RECORDS
+            got = await consumer.getmany(*states, timeout_ms=max(0, deadline - time.monotonic()) * 1000)
             if not assignment.active:
                 return {}
             if not got:
                 break
-            if not count:
+            if first:
                 deadline = time.monotonic() + linger
             for partition, more in got.items():
                 records[partition] += more
-                count += len(more)
-                sizes[partition] += sum(map(len, filter(None, [record.value for record in more])))
         return {
             place: Fetch(
-                positions[place], state.position, max(state.lso or 0, state.position), records[place], sizes[place]
+                positions[place], state.position, max(state.lso or 0, state.position), records[place], left.sizes[place]
             )
             for place, state in states.items()
         }
@@ -137,11 +142,12 @@ class _Consumer(driver.Consumer):
         committed: dict[TopicPartition, int] = {}
         busy, commit_at = False, 0.0
         while not (self.should_stop or service.should_stop):
-            if self.app.rebalancing:
-                await asyncio.sleep(0.02)
-                continue
             try:
                 with self.host.health.watching("Consumer"):
+                    if self.app.rebalancing:
+                        await self._thread.call_thread(self._thread.raise_group_error)
+                        await asyncio.sleep(0.02)
+                        continue
                     if (positions := self._positions()) != committed and time.monotonic() > commit_at:
                         await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
                         committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL

@@ -6,10 +6,9 @@ from types import SimpleNamespace
 import pytest
 from aiokafka.consumer import fetcher
 from crc32c import crc32c
-from kafka.consumer.fetcher import Fetcher
 from kafka.record import MemoryRecords
 
-from herdless.kafka import clients  # noqa: F401  Importing `clients` mends kafka-python.
+from herdless.kafka import clients
 from herdless.kafka import fetched_records as records
 
 PLACE, PRODUCER, READ_COMMITTED = SimpleNamespace(topic="catalog", partition=0), 7, 1
@@ -38,15 +37,15 @@ FETCHED = b"".join(
 
 
 def read_by_a_worker():
-    reader = records._BareRecords(
+    reader = records._PartitionRecords(
         PLACE, records._Fetched(FETCHED), [(PRODUCER, 1)], 0, None, None, True, fetcher.READ_COMMITTED
     )
-    return list(reader), reader
+    return [record for piece, _ in reader for record in piece], reader
 
 
 def read_by_a_command():
     aborted = [SimpleNamespace(producer_id=PRODUCER, first_offset=1)]
-    reader = Fetcher.PartitionRecords(
+    reader = clients.PartitionRecords(
         0, PLACE, MemoryRecords(FETCHED), isolation_level=READ_COMMITTED, aborted_transactions=aborted
     )
     return reader.take(), reader
