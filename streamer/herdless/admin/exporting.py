@@ -2,18 +2,31 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from herdless.engine.facts.descriptions import Descriptions
-from herdless.engine.facts.rules import ECHOED_CHOICE, EXPORTED_ID, code_of, is_choice, time_of, unnamed_identity
-from herdless.engine.facts.users import NEVER, Users
+from herdless.engine.facts.descriptions import UNSEEN, Descriptions, flags
+from herdless.engine.facts.reviews import Places
+from herdless.engine.facts.rules import (
+    ECHOED_CHOICE,
+    IMPRESSION,
+    MOVED,
+    NEVER,
+    code_of,
+    is_about_rating,
+    is_choice,
+    time_of,
+    unnamed_identity,
+)
+from herdless.engine.facts.users import Users
 from herdless.errors import HerdlessError
-from herdless.events.batches import UNSTATED, Catalog, Choices, Erasures, Events, Ratings
-from herdless.events.texts import Texts
+from herdless.events.batches import UNSTATED, WITHDRAWN, Catalog, Choices, Erasures, Events, Impressions, Ratings
+from herdless.events.details import Details
+from herdless.events.texts import Texts, exported_ids
 from herdless.tables.reader import TableReader
-from herdless_models.arrays import Keys
+from herdless_models.arrays import Keys, present
 
 PATIENCE = 30.0
 
@@ -21,35 +34,55 @@ PATIENCE = 30.0
 def export_events(tables: TableReader) -> Iterator[Events]:
     for about in tables.scan_descriptions():
         yield from _catalog(about)
+        if len(verdicts := about.verdicts()):
+            yield verdicts
     for users in tables.scan_users():
-        yield from _user_events(users, tables)
+        yield from _user_events(tables.whole(users), tables)
+    for places in tables.reviews.scan():
+        yield _unplaced_withdrawals(places)
 
 
 def _catalog(about: Descriptions) -> Iterator[Catalog]:
     """One event for each statement, as each has a time of its own."""
     absent, unstated = Texts.absent(len(about)), np.full(len(about), UNSTATED, np.int8)
-    for stated, events in (
-        (about.listed.stated, Catalog(about.name, about.listed, about.listed_at, absent, unstated)),
-        (about.title.stated, Catalog(about.name, absent, about.title_at, about.title, unstated)),
-        (about.availability.stated, Catalog(about.name, absent, about.availability_at, absent, about.available * 1)),
+    silent = Catalog(about.name, absent, about.first_seen, absent, unstated)
+    for said, events in (
+        (about.listed, replace(silent, time=about.listed_at, category=about.listed)),
+        (about.title, replace(silent, time=about.title_at, title=about.title)),
+        (about.tags, replace(silent, time=about.tags_at, tags=about.tags)),
+        (about.availability, replace(silent, time=about.availability_at, available=flags(about.availability))),
+        (about.deletion, replace(silent, time=about.deletion_at, deleted=flags(about.deletion))),
     ):
-        yield events.take(np.flatnonzero(stated))
+        yield events.take(np.flatnonzero(said.stated))
+    # An item that the catalogue has only named is on offer too, and one that has aged is not new again.
+    yield silent.take(np.flatnonzero(about.first_seen != UNSEEN))
 
 
 def _user_events(users: Users, tables: TableReader) -> Iterator[Events]:
     erased = np.flatnonzero(users.erased_until != NEVER)
     yield Erasures(Texts.absent(len(erased)), users.keys[erased], users.erased_until[erased])
 
-    facts, item = users.facts, cast(Keys, users.facts.item)
-    keys, place = np.unique(item, return_inverse=True)
+    facts = users.deduplicated()
+    # A review's latest version, which is exported, says again where it has moved from.
+    facts = facts.take(np.flatnonzero((code_of(facts.stamp) != MOVED) & present(users.names)[facts.owner]))
+    keys, place = np.unique(item_keys := cast(Keys, facts.item), return_inverse=True)
     about = _described(tables, keys)
-    when, code, choice = time_of(facts.stamp), code_of(facts.stamp), is_choice(facts.stamp)
-    common = Texts(facts.owner, users.names), about.name[place], about.named[place], when
-    yield Ratings(*common, code).take(np.flatnonzero(~choice))
+    user, item, category = Texts(facts.owner, users.names), about.name[place], about.named[place]
+    when, code, details = time_of(facts.stamp), code_of(facts.stamp), facts.details
+    yield Ratings(user, item, category, when, code, details).take(np.flatnonzero(is_about_rating(facts.stamp)))
+    if (code == IMPRESSION).any():
+        yield Impressions(user, item, when, details).take(np.flatnonzero(code == IMPRESSION))
+    choice = is_choice(facts.stamp)
+    ids = exported_ids(cast(Keys, facts.identity) * (choice & (facts.identity != unnamed_identity(item_keys, when))))
+    choices = Choices(user, item, category, when, ids, code == ECHOED_CHOICE, tables.kinds.names(details.kind))
+    yield replace(choices, details=details.without("kind")).take(np.flatnonzero(choice))
 
-    named = (choice & (facts.identity != unnamed_identity(item, when))).tolist()
-    ids = [f"{EXPORTED_ID}{key:016x}" if has else "" for key, has in zip(facts.identity.tolist(), named, strict=True)]
-    yield Choices(*common, Texts.of(ids), code == ECHOED_CHOICE).take(np.flatnonzero(choice))
+
+def _unplaced_withdrawals(places: Places) -> Ratings:
+    """They keep out older versions of reviews that no user holds."""
+    gone = places.take(np.flatnonzero(places.withdrawn & (places.user == 0)))
+    absent, details = Texts.absent(len(gone)), Details.of(len(gone), review=gone.review, revision=gone.revision)
+    return Ratings(absent, absent, absent, gone.time, np.full(len(gone), WITHDRAWN, np.uint8), details)
 
 
 def _described(tables: TableReader, keys: Keys) -> Descriptions:

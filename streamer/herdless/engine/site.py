@@ -11,9 +11,7 @@ from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.descriptions import Descriptions, leading
 from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.recent import Recent
-from herdless.engine.facts.rules import UserEvents
-from herdless.engine.facts.site_logs import standing_logs
-from herdless.engine.facts.users import Users
+from herdless.engine.facts.site_logs import site_users, standing_logs
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import fit_on_sample, items_to_fit
 from herdless.engine.scoring.alerts import Alert, find_alerts
@@ -22,7 +20,7 @@ from herdless.engine.scoring.forecasting import ItemForecast, Method, Question, 
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import Score, Scored, score_items, score_records
 from herdless.errors import InputError
-from herdless.events.batches import Catalog, Choices, Ratings
+from herdless.events.batches import Catalog, Choices, Impressions, Ratings, Verdicts
 from herdless.events.texts import Texts, keys_of
 from herdless.events.times import now
 from herdless.settings.recommending import RecommendingSettings
@@ -45,11 +43,18 @@ class Site:
     """Items are in order of key throughout, those without a standing rating included. All is computed on demand."""
 
     def __init__(
-        self, scoring: ScoringSettings, ratings: Ratings, choices: Choices | None = None, catalog: Catalog | None = None
+        self,
+        scoring: ScoringSettings,
+        ratings: Ratings,
+        choices: Choices | None = None,
+        catalog: Catalog | None = None,
+        impressions: Impressions | None = None,
+        verdicts: Verdicts | None = None,
     ) -> None:
-        self.scoring, self.ratings, self.choices = scoring, ratings, choices
+        self.scoring, self.ratings, self.choices, self.impressions = scoring, ratings, choices, impressions
         self._default_models = ModelSet.default(scoring)
-        self._about = Descriptions.merged([Descriptions.of(e) for e in (ratings, choices, catalog) if e is not None])
+        said = [Descriptions.of(events) for events in (ratings, choices, catalog, verdicts) if events is not None]
+        self._about = Descriptions.merged(said)
 
     def scores(self) -> Iterator[Score]:
         """The score of every rated item."""
@@ -154,8 +159,6 @@ class Site:
 
     @cached_property
     def _users(self) -> tuple[Activity, Recent]:
-        events = UserEvents.concatenate([UserEvents.of(e) for e in (self.ratings, self.choices) if e is not None])
-        keys, names, owner = events.user.distinct()
-        users, changes, _ = Users.new(keys).absorb(events, owner, names)
+        users, changes = site_users(e for e in (self.ratings, self.choices, self.impressions) if e is not None)
         activity = users.activity()
         return activity.take(np.flatnonzero(activity.lengths)), Recent.empty().after(changes)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from herdless.events.batches import UNSTATED, WITHDRAWN, Catalog, Choices, Events, Ratings, kind_of
+from herdless.events.batches import UNSTATED, WITHDRAWN, Catalog, Choices, Erasures, Events, Ratings, kind_of
 from herdless.events.schemas import schema
 from herdless.events.texts import Texts
 from herdless.events.times import iso_times
@@ -34,7 +34,7 @@ def encode(events: Events, scale: Scale, names: NamedValues = ()) -> list[bytes]
         columns |= {"item_id": events.item.tolist(), "category": _optional(events.category)}
         columns["title"] = _optional(events.title)
         columns["available"] = [None if flag == UNSTATED else bool(flag) for flag in events.available.tolist()]
-    else:
+    elif isinstance(events, Erasures):
         users = events.user.tolist()
         columns["user_id"] = _optional(events.user)
         columns["user_hash"] = [None if user else f"{key:016x}" for user, key in zip(users, events.key, strict=True)]

@@ -1,5 +1,6 @@
 """Columns of strings, and the 64-bit keys that stand for ids everywhere inside."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,10 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from herdless_models.arrays import Bools, Ints, Keys, distinct, pick, present
+
+EXPORTED_ID = "herdless-key:"
+"""Of some ids only the key is stored, so an export writes this and the key in hex, which reads back as the key."""
+_EXPORTED, _LIST_ID = re.compile(EXPORTED_ID + "([0-9a-f]{16})"), re.compile("([0-9a-f]{16})")
 
 
 def keys_of(texts: Sequence[str]) -> Keys:
@@ -78,3 +83,30 @@ class Texts:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+
+def id_keys(ids: Texts) -> Keys:
+    """The key of each event id or review id, or 0 where there is none."""
+    # Inverted, so that an event id spelled like an item id is not taken for a rating of that item.
+    return _keys(ids, _EXPORTED if EXPORTED_ID in "".join(ids.values) else None)
+
+
+def exported_ids(keys: Keys) -> Texts:
+    """The texts that `id_keys` reads back as these keys."""
+    return Texts.of([f"{EXPORTED_ID}{key:016x}" if key else "" for key in keys.tolist()])
+
+
+def list_ids(ids: Texts) -> Keys:
+    """Each `recommendation_id` as a number: its value if it is 16 hexadecimal digits, as ours are. 0 if absent."""
+    return _keys(ids, _LIST_ID)
+
+
+def _keys(ids: Texts, written_out: re.Pattern[str] | None) -> Keys:
+    stated = np.flatnonzero(present(ids.values))
+    keys, texts = np.zeros(len(ids.values), np.uint64), pick(ids.values, stated)
+    keys[stated] = ~keys_of(texts)
+    if written_out:
+        for row, match in zip(stated.tolist(), map(written_out.fullmatch, texts), strict=True):
+            if match:
+                keys[row] = int(match[1], 16)
+    return keys[ids.codes]

@@ -9,7 +9,7 @@ from herdless.settings.scale import Scale
 from herdless.tables.connection import Client
 from herdless.tables.shard import Shard
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_SHARDS = 8
 
 

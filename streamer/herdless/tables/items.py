@@ -6,21 +6,20 @@ the item's history. A merge, now and then, rewrites the log in order and summari
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, starmap
+from itertools import pairwise
 
 import numpy as np
 
 from herdless.engine.facts.deltas import Deltas
 from herdless.engine.facts.logs import Logs
-from herdless.engine.facts.rules import code_of, time_of
-from herdless.engine.facts.users import NEVER
+from herdless.engine.facts.rules import NEVER, code_of, time_of
 from herdless.events.batches import Columns
 from herdless.tables import entries
 from herdless.tables.packing import fields_of, pack_ragged, records, unpack_ragged
 from herdless.tables.shard import Shards
 from herdless.tables.writes import Writes
 from herdless_models.arrays import Ints, Keys, owners, pick, ranks, spans, starts_of
-from herdless_models.herding.histories import Summaries, row_runs, summary_width
+from herdless_models.herding.histories import Summaries, summary_width
 
 CHUNK_ENTRIES = 4096
 
@@ -57,10 +56,10 @@ class Heads(Columns):
 
 def append(shards: Shards, writes: Writes, deltas: Deltas, levels: int) -> Keys:
     """Add deltas to their items' logs and histograms, and give those items."""
-    deltas = deltas.take(np.argsort(deltas.item))
+    deltas = deltas.take(np.argsort(deltas.item, kind="stable"))
     keys, counts = np.unique(deltas.item, return_counts=True)
     starts, heads = starts_of(counts), Heads.unpack(shards.read(keys, "heads")[0], levels)
-    packed = entries.pack(deltas.user, deltas.stamp | np.where(deltas.removed, entries.REMOVED, 0), starts)
+    packed = entries.pack(Logs(starts, deltas.user, deltas.stamp, deltas.earlier, deltas.details), deltas.removed)
     writes.put("log", keys, packed, _chunk_fields(keys, heads.chunks))
     np.add.at(heads.histogram, (owners(starts), code_of(deltas.stamp)), np.where(deltas.removed, -1, 1))
     latest = np.maximum(heads.latest, np.maximum.reduceat(time_of(deltas.stamp), starts[:-1]))
@@ -95,10 +94,8 @@ def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: 
     item, chunk = np.repeat(np.arange(len(keys)), chunks), ranks(chunks)
     firsts = logs.starts[rows[item]] + chunk * CHUNK_ENTRIES
     sizes = np.minimum(counts[item] - chunk * CHUNK_ENTRIES, CHUNK_ENTRIES)
-    for run in starmap(slice, row_runs(starts_of(sizes), entries.WINDOW)):
-        index, own = spans(firsts[run], sizes[run]), keys[item[run]]
-        packed = entries.pack(logs.user[index], logs.stamp[index], starts_of(sizes[run]))
-        writes.put("log", own, packed, _chunk_fields(own, chunk[run]))
+    packed = entries.pack(logs.at(spans(firsts, sizes), starts_of(sizes)))
+    writes.put("log", keys[item], packed, _chunk_fields(keys[item], chunk))
     spare = np.maximum(heads.chunks - chunks, 0)
     writes.delete("log", gone := np.repeat(keys, spare), _chunk_fields(gone, spans(chunks, spare)))
     Heads(chunks, np.zeros_like(chunks), logs.latest[rows], heads.histogram).put(writes, keys)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -10,11 +11,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from herdless.events.batches import Columns
+from herdless.events.details import FIELDS, Details
 from herdless.events.texts import Texts
-from herdless_models.arrays import Bools, Floats, Ints, Keys, starts_of
+from herdless_models.arrays import Bools, Floats, Ints, Keys, owners, pick, starts_of, take_rows
 
 C = TypeVar("C", bound=Columns)
 _DTYPES: dict[Any, DTypeLike] = {Keys: np.uint64, Ints: np.int64, Floats: np.float64, Bools: np.bool_}
+_NAMES, _PLAIN = list(FIELDS), bytes(2)
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().decode
 
 
@@ -24,17 +27,19 @@ def pack(batch: Columns) -> bytes:
     A column with one value throughout holds that value once.
     """
     columns = batch.trimmed().columns()
-    return _encode([type(batch).__name__, *map(_pack_column, columns, [None, *columns])])
+    return _encode([batch.TAG, *map(_pack_column, columns, [None, *columns])])
 
 
 def unpack(packed: bytes, *kinds: type[C]) -> C:
     """A batch that is of one of these kinds."""
-    name, *columns = _decode(packed)
-    kind = next(kind for kind in kinds if kind.__name__ == name)
+    tag, *columns = _decode(packed)
+    kind = {kind.TAG: kind for kind in kinds}[tag]
     return kind(*accumulate(columns[1:], _unpack_column, initial=_unpack_column(None, columns[0])))
 
 
-def _pack_column(column: Any, before: Any = None) -> list[Any] | None:
+def _pack_column(column: Any, before: Any = None) -> Any:
+    if isinstance(column, Details):
+        return {-1: len(column)} | {_NAMES.index(name): _pack_column(used) for name, used in column.used.items()}
     if isinstance(column, Texts):
         return [_pack_column(column.codes, np.arange(len(column.values), dtype=np.int32)), column.values]
     if isinstance(before, np.ndarray) and before.dtype == column.dtype and np.array_equal(before, column):
@@ -43,9 +48,11 @@ def _pack_column(column: Any, before: Any = None) -> list[Any] | None:
     return [column.dtype.str, column[: len(column) // repeats].tobytes(), repeats]
 
 
-def _unpack_column(before: Any, packed: list[Any] | None) -> Any:
+def _unpack_column(before: Any, packed: Any) -> Any:
     if packed is None:
         return before
+    if isinstance(packed, dict):
+        return Details(packed.pop(-1), {_NAMES[number]: _unpack_column(None, used) for number, used in packed.items()})
     if isinstance(packed[1], list):
         return Texts(_unpack_column(np.arange(len(packed[1]), dtype=np.int32), packed[0]), packed[1])
     dtype, data, repeats = packed
@@ -53,18 +60,79 @@ def _unpack_column(before: Any, packed: list[Any] | None) -> Any:
 
 
 def pack_rows(batch: Columns) -> list[bytes]:
-    return list(map(_encode, zip(*(column.tolist() for column in batch.columns()), strict=True)))
+    """Optional columns at the end that no row uses are left out."""
+    columns = [column.tolist() for column in batch.columns()]
+    for absent in reversed(_absent_values(type(batch))):
+        if columns[-1].count(absent) < len(batch):
+            break
+        columns.pop()
+    return list(map(_encode, zip(*columns, strict=True)))
 
 
 def unpack_rows(kind: type[C], blobs: Iterable[bytes | None]) -> C:
     """The rows that exist."""
-    columns = list(zip(*map(_decode, filter(None, blobs)), strict=True)) or [()] * len(fields(kind))
+    rows, width, absent = list(map(_decode, filter(None, blobs))), len(fields(kind)), _absent_values(kind)
+    if len(set(map(len, rows))) > 1:
+        rows = [row + absent[len(row) - width :] if len(row) < width else row for row in rows]
+    columns = list(zip(*rows, strict=True)) or [()] * width
     return kind(
         *(
             Texts.of(list(column)) if field.type is Texts else np.array(column, _DTYPES[field.type])
-            for field, column in zip(fields(kind), columns, strict=True)
+            for field, column in zip(fields(kind)[: len(columns)], columns, strict=True)
         )
     )
+
+
+def _absent_values(kind: type[Columns]) -> list[Any]:
+    return [absent(1).tolist()[0] for absent in kind.optional_columns().values()]
+
+
+def pack_entries(table: NDArray[np.void], details: Details, starts: Ints) -> list[bytes]:
+    """Each ragged row as two bytes that say which details it uses, then its records with those details appended."""
+    if not details.used:
+        return [_PLAIN + row for row in pack_ragged(table, starts)]
+    owner, masks = owners(starts), np.zeros(len(starts) - 1, np.int64)
+    for name in details.used:
+        masks[owner[details.stated(name)]] |= 1 << _NAMES.index(name)
+    blobs = [b""] * len(masks)
+    for mask in np.unique(masks).tolist():
+        rows, dtype, header = np.flatnonzero(masks == mask), _widened(table.dtype, mask), mask.to_bytes(2, "little")
+        index, own_starts = take_rows(starts, rows)
+        columns = [(details.column(name) if name in FIELDS else table[name])[index] for name in dtype.names or ()]
+        for row, blob in zip(rows.tolist(), pack_ragged(records(dtype, *columns), own_starts), strict=True):
+            blobs[row] = header + blob
+    return blobs
+
+
+def unpack_entries(blobs: Sequence[bytes], dtype: np.dtype[np.void]) -> tuple[NDArray[np.void], Details, Ints]:
+    """The records, their details and the rows' starts."""
+    masks, bodies = np.frombuffer(b"".join([blob[:2] for blob in blobs]), "<u2"), [blob[2:] for blob in blobs]
+    if not masks.any():
+        table, starts = unpack_ragged(bodies, dtype)
+        return table, Details.of(len(table)), starts
+    parts, lengths = [], np.empty(len(blobs), np.int64)
+    for mask in np.unique(masks).tolist():
+        rows = np.flatnonzero(masks == mask)
+        part, starts = unpack_ragged(pick(bodies, rows), _widened(dtype, mask))
+        lengths[rows] = np.diff(starts)
+        parts.append((rows, part))
+    starts = starts_of(lengths)
+    table, plain = np.empty(starts[-1], dtype), Details.of(int(starts[-1]))
+    used = {name: plain.column(name) for name in _names_in(int(np.bitwise_or.reduce(masks)))}
+    for rows, part in parts:
+        index = take_rows(starts, rows)[0]
+        for name in part.dtype.names or ():
+            (used[name] if name in used else table[name])[index] = part[name]
+    return table, Details(len(table), used), starts
+
+
+def _names_in(mask: int) -> list[str]:
+    return [_NAMES[number] for number in range(mask.bit_length()) if mask >> number & 1]
+
+
+@cache
+def _widened(dtype: np.dtype[np.void], mask: int) -> np.dtype[np.void]:
+    return np.dtype([*dtype.descr, *((name, FIELDS[name].dtype) for name in _names_in(mask))])
 
 
 def pack_ragged(flat: NDArray[Any], starts: Ints) -> list[bytes]:

@@ -17,12 +17,14 @@ from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import Score, score_items, score_records
 from herdless.settings.service import ConnectionSettings
-from herdless.tables import alerts, items, users
+from herdless.tables import alerts, histories, items, users
 from herdless.tables.connection import Client, connect
 from herdless.tables.control import Control
 from herdless.tables.deployment import Deployment
 from herdless.tables.fits import Fits
+from herdless.tables.kinds import Kinds
 from herdless.tables.packing import unpack_rows
+from herdless.tables.reviews import Reviews
 from herdless.tables.shard import Shards, State
 from herdless_models.arrays import Keys
 from herdless_models.herding.histories import Summaries, catch_up
@@ -50,6 +52,7 @@ class TableReader:
     def __init__(self, client: Client, deployment: Deployment) -> None:
         self.client, self.deployment, self.scale = client, deployment, deployment.scale
         self.control, self.fits = Control(client, deployment), Fits(client, deployment)
+        self.reviews, self.kinds = Reviews(self.control), Kinds(self.control)
         self._sides = {
             side: Shards(client, [deployment.shard(side, n) for n in range(deployment.shards)], deployment.shards)
             for side in ("users", "items")
@@ -91,7 +94,11 @@ class TableReader:
         return unpack_rows(Descriptions, self._items.read(keys, "about")[0])
 
     def users(self, keys: Keys) -> Users:
-        return users.read_users(self._users, keys)
+        return histories.read_users(self._users, keys)
+
+    def whole(self, some: Users) -> Users:
+        """With all their facts, where `users` and `scan_users` give a long history's latest."""
+        return histories.whole(self._users, some)
 
     def logs(self, keys: Keys, first: int | None = None) -> Logs:
         """These items' logs, or only the `first` ratings of each."""
@@ -129,7 +136,7 @@ class TableReader:
     def scan_users(self) -> Iterator[Users]:
         """Pages of all users, in an order that is as good as random. One may come twice while the table shrinks."""
         for keys, blobs in self._users.scan("facts", PAGE):
-            yield users.unpack_users(keys, blobs)
+            yield histories.unpack_users(keys, blobs)
 
     def scan_activity(self) -> Iterator[Activity]:
         """Likewise, of the users who have any."""

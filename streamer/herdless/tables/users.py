@@ -1,58 +1,19 @@
-"""A user shard's tables: `facts`, `statistics`, the set `dirty`, and the shard's recent events."""
+"""A user shard's derived tables: `statistics` and the shard's recent events. `histories` has its facts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from herdless.engine.facts.recent import Recent
-from herdless.engine.facts.rules import Facts, is_choice
-from herdless.engine.facts.users import NEVER, Users
 from herdless.engine.recommending.statistics import UserStatistics
-from herdless.tables.packing import pack, pack_ragged, records, unpack, unpack_ragged
+from herdless.tables.packing import pack, pack_ragged, records, unpack
 from herdless.tables.shard import Shard, Shards
 from herdless.tables.writes import Writes
-from herdless_models.arrays import Ints, Keys, owners, starts_of
+from herdless_models.arrays import Ints, Keys
 
-RATING = np.dtype([("item", "<u8"), ("stamp", "<i8")])
-CHOICE = np.dtype([("item", "<u8"), ("stamp", "<i8"), ("identity", "<u8")])
 HEADER = np.dtype([("fit", "<i8"), ("list", "<u8"), ("distortion", "<f4")])
 OPTION = np.dtype([("option", "<u8"), ("choices", "<f4"), ("ratings", "<f4"), ("reward", "<f4"), ("log", "<f4")])
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[str, int | None, bytes, bytes]).decode
-_UNKNOWN = _encode(("", None, b"", b""))
-
-
-def read_users(shards: Shards, keys: Keys) -> Users:
-    return unpack_users(keys, shards.read(keys, "facts")[0])
-
-
-def unpack_users(keys: Keys, blobs: Sequence[bytes | None]) -> Users:
-    if not len(keys):
-        return Users.new(keys)
-    names, erased, rated, chosen = zip(*map(_decode, [blob or _UNKNOWN for blob in blobs]), strict=True)
-    (ratings, rating_starts), (choices, choice_starts) = unpack_ragged(rated, RATING), unpack_ragged(chosen, CHOICE)
-    facts = Facts.concatenate(
-        [
-            Facts(owners(rating_starts), ratings["item"], ratings["item"], ratings["stamp"]),
-            Facts(owners(choice_starts), choices["identity"], choices["item"], choices["stamp"]),
-        ]
-    )
-    return Users(keys, list(names), np.array([NEVER if time is None else time for time in erased], np.int64), facts)
-
-
-def put_users(writes: Writes, users: Users, rows: Ints) -> None:
-    """Store these rows of `users`."""
-    facts = users.facts.take(np.argsort(users.facts.owner, kind="stable"))
-    choice, sections = is_choice(facts.stamp), []
-    for dtype, part in (RATING, facts.take(np.flatnonzero(~choice))), (CHOICE, facts.take(np.flatnonzero(choice))):
-        table = records(dtype, *(getattr(part, name) for name in dtype.names or ()))
-        sections.append(pack_ragged(table, starts_of(np.bincount(part.owner, minlength=len(users.keys)))))
-    erased = [None if time == NEVER else time for time in users.erased_until.tolist()]
-    entries = list(zip(users.names, erased, *sections, strict=True))
-    writes.put("facts", users.keys[rows], [_encode(entries[row]) for row in rows.tolist()])
 
 
 @dataclass(frozen=True)

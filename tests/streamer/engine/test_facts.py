@@ -10,7 +10,7 @@ from herdless.engine.facts import site_logs as standing
 from herdless.engine.facts.activity import CHOSEN
 from herdless.engine.facts.deltas import Deltas
 from herdless.engine.facts.descriptions import Descriptions
-from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.replay import STEPS
 from herdless.engine.facts.rules import UserEvents
 from herdless.engine.facts.users import Users
 from herdless.engine.ordering import order_by
@@ -18,6 +18,7 @@ from herdless.engine.site import Site
 from herdless.events.texts import keys_of
 from herdless.settings.scoring import ScoringSettings
 from tests.support.events import columns
+from tests.support.facts import replayed
 from tests.support.reference import Reference, messy_events
 
 USERS, ITEMS = [f"u{n}" for n in range(12)], [f"i{n}" for n in range(8)]
@@ -67,7 +68,7 @@ def test_users_and_item_logs_equal_the_reference(seed):
 
     sent = Deltas.concatenate(deltas)
     item = np.array([ITEMS.index(NAMES[key]) for key in sent.item.tolist()])
-    histograms = Logs.ordered(len(ITEMS), item, sent.user, sent.stamp, sent.removed).histories(5).histograms()
+    histograms = replayed(sent, item, len(ITEMS)).histories(5).histograms()
     assert {
         name: row for name, row in zip(ITEMS, histograms.tolist(), strict=True) if any(row)
     } == reference.histograms()
@@ -84,7 +85,7 @@ def test_changes_do_not_depend_on_batching(seed):
         for first in range(0, len(ratings), size):
             users, changes = absorb(users, ratings.take(slice(first, first + size)))
             found += zip(
-                changes.cause + 2 * first, changes.user, changes.item, changes.stamp, changes.removed, strict=True
+                changes.cause + STEPS * first, changes.user, changes.item, changes.stamp, changes.removed, strict=True
             )
         return found
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from herdless.engine.facts.rules import UserEvents
+from herdless.events.details import Details
 from herdless.events.texts import Texts
 from herdless.tables.packing import pack, unpack
 
@@ -12,7 +13,8 @@ def test_a_packed_batch_reads_back_whichever_of_its_columns_repeat(seed):
     rows = rng.integers(4)
     codes = np.arange(rows, dtype=np.int32) if seed % 2 else rng.integers(3, size=rows, dtype=np.int32)
     identity, item = rng.integers(2, size=(2, rows), dtype=np.uint64)
-    batch = UserEvents(Texts(codes, ["a", "", "é"]), identity, item, rng.integers(2, size=rows))
+    details = Details.of(rows, weight=rng.integers(2, size=rows), review=rng.integers(2, size=rows))
+    batch = UserEvents(Texts(codes, ["a", "", "é"]), identity, item, rng.integers(2, size=rows), details)
     read = unpack(pack(batch), UserEvents)
     assert [column.tolist() for column in read.columns()] == [column.tolist() for column in batch.columns()]
-    assert [column.dtype for column in read.columns()[1:]] == [np.uint64, np.uint64, np.int64]
+    assert [column.dtype for column in read.columns()[1:4]] == [np.uint64, np.uint64, np.int64]

@@ -138,7 +138,7 @@ def test_a_merged_log_is_in_order_and_holds_no_trace_of_removed_ratings(claim, c
     for outdated in heads.chunks, 0 * heads.chunks:
         read = items.read_logs(shard, keys, outdated)
         assert read.user.tolist() == user[kept][np.lexsort((user[kept], time[kept]))].tolist()
-    assert sum(len(chunk) for each in shard for chunk in client.hvals(each.key("log"))) == 16 * len(kept)
+    assert sum(len(chunk) - 2 for each in shard for chunk in client.hvals(each.key("log"))) == 16 * len(kept)
 
 
 def test_tables_of_a_newer_format_are_refused(client, deployment):

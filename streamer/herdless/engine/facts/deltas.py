@@ -6,7 +6,8 @@ import numpy as np
 
 from herdless.engine.facts.rules import is_rating
 from herdless.engine.facts.users import Changes
-from herdless.events.batches import Columns
+from herdless.events.batches import Columns, filled, optional
+from herdless.events.details import Details
 from herdless_models.arrays import Bools, Ints, Keys
 
 OFFSET_SHIFT = 28
@@ -17,6 +18,8 @@ OFFSET_SHIFT = 28
 class Deltas(Columns):
     """A user shard that reads its partition again gives the same deltas at the same positions, however it batches."""
 
+    TAG = 4
+
     item: Keys
     user: Keys
     stamp: Ints
@@ -25,12 +28,15 @@ class Deltas(Columns):
     """The user shard."""
     position: Ints
     """Rises within a source."""
+    earlier: Ints = optional(filled(0, np.uint8))
+    details: Details = optional(Details.of)
 
     @classmethod
     def of(cls, changes: Changes, source: int) -> "Deltas":
         """The changes' `cause` becomes their position."""
         sources = np.full(len(changes), source, np.int16)
-        deltas = cls(changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed, sources, changes.cause)
+        rating = changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed
+        deltas = cls(*rating, sources, changes.cause, changes.earlier, changes.details.without("review", "revision"))
         return deltas.take(np.flatnonzero(is_rating(changes.stamp)))
 
     def unseen(self, high_water: Ints) -> "Deltas":

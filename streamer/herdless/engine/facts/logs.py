@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.engine.facts.rules import code_of, time_of
-from herdless.engine.facts.users import NEVER
-from herdless.engine.ordering import order_by
-from herdless_models.arrays import Bools, Ints, Keys, starts_of, take_rows
+from herdless.engine.facts.rules import NEVER, code_of, time_of
+from herdless.engine.ordering import order_by, run_starts
+from herdless.events.details import Details
+from herdless_models.arrays import Bools, Ints, Keys, owners, starts_of, take_rows
 from herdless_models.herding.histories import Histories
 
 
@@ -18,22 +18,34 @@ class Logs:
     starts: Ints
     user: Keys
     stamp: Ints
+    earlier: Ints
+    """uint8: how many standing ratings the rater has that are older, up to EXPERIENCED. 0 is a newcomer's first."""
+    details: Details
+    """`weight`, `blind` and `shown`."""
 
     @classmethod
-    def ordered(cls, items: int, item: Ints, user: Keys, stamp: Ints, removed: Bools | None = None) -> "Logs":
-        """Sort ratings, each of an item's row. An entry marked `removed` cancels its unmarked twin."""
-        if removed is None:
-            order = order_by(item, time_of(stamp), user)
-        else:
-            order = order_by(item, time_of(stamp), user, stamp, removed.view(np.uint8))
-            cancels = removed[order]
-            order = order[~(cancels | np.roll(cancels, -1))]
-        return cls(starts_of(np.bincount(item[order], minlength=items)), user[order], stamp[order])
+    def replayed(cls, entries: "Logs", removed: Bools) -> "Logs":
+        """From each item's additions and removals in the order of their arrival. A rater's last word stands."""
+        item, time = owners(entries.starts), entries.times
+        order = order_by(item, time, entries.user, np.arange(len(item)))
+        last = np.roll(run_starts(item[order], time[order], entries.user[order]), -1)
+        order = order[last & ~removed[order]]
+        return entries.at(order, starts_of(np.bincount(item[order], minlength=len(entries.counts))))
+
+    @classmethod
+    def concatenate(cls, parts: list["Logs"]) -> "Logs":
+        columns = zip(*((part.counts, part.user, part.stamp, part.earlier) for part in parts), strict=True)
+        counts, *entries = map(np.concatenate, columns)
+        user, stamp, earlier = entries
+        return cls(starts_of(counts), user, stamp, earlier, Details.concatenate([part.details for part in parts]))
 
     def take(self, rows: Ints, first: int | None = None) -> "Logs":
         """These items' logs, or only the `first` ratings of each."""
-        index, starts = take_rows(self.starts, rows, first)
-        return Logs(starts, self.user[index], self.stamp[index])
+        return self.at(*take_rows(self.starts, rows, first))
+
+    def at(self, index: Ints, starts: Ints) -> "Logs":
+        """These flat entries, as rows with these `starts`."""
+        return Logs(starts, self.user[index], self.stamp[index], self.earlier[index], self.details[index])
 
     def histories(self, levels: int) -> Histories:
         return Histories(code_of(self.stamp), self.starts, levels)

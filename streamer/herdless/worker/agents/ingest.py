@@ -11,15 +11,14 @@ import numpy as np
 from aiokafka import TopicPartition
 from aiokafka.errors import MessageSizeTooLargeError
 
-from herdless.engine.facts.descriptions import Descriptions
-from herdless.engine.facts.rules import UserEvents
-from herdless.events.batches import Catalog, Erasures, Events
+from herdless.events.batches import Catalog, Choices, Ratings
 from herdless.events.decoding import Decoded, Decoder
 from herdless.events.times import now
-from herdless.kafka.producer import Outgoing, Record, shuffle
+from herdless.kafka.producer import Record
 from herdless.settings.service import INPUTS
 from herdless.worker.agents.categories import CategoryRegister
 from herdless.worker.agents.probation import ScaleProbation
+from herdless.worker.agents.routing import route
 from herdless.worker.consumer.rounds import Round
 from herdless.worker.context import Context
 
@@ -73,9 +72,9 @@ class Ingest:
                     letters += [(places[row], records[row], why) for row, why in sorted(decoded.refused.items())]
                 if kind == "ratings":
                     await self._probation.check(len(records), bool(decoded.off_scale))
-                if not isinstance(decoded.events, Erasures):
+                if isinstance(decoded.events, Ratings | Choices | Catalog):
                     self._categories.note(decoded.events.category)
-        outgoing = self._shuffled([decoded.events for decoded in batches.values() if len(decoded.events)])
+        outgoing = route(self.context.tables, [decoded.events for decoded in batches.values()])
         await self._producer.send(outgoing)
         await self._send_dead_letters(letters)
         self.control.store_offsets(offsets)
@@ -103,18 +102,6 @@ class Ingest:
         times = np.array([record.timestamp or 0 for record in records], np.int64)
         # Clipped so that an absurd record time is refused as such, rather than overflowing.
         return self._decoder.decode(kind, [r.value for r in records], np.clip(times, -(10**15), 10**15) * 1000, now())
-
-    def _shuffled(self, batches: list[Events]) -> Outgoing:
-        deployment, outgoing = self.context.tables.deployment, Outgoing()
-        if said := [Descriptions.of(events) for events in batches if not isinstance(events, Erasures)]:
-            about = Descriptions.merged(said)
-            shuffle(outgoing, deployment.topic("items"), deployment.shards, about, about.keys)
-        for events in batches:
-            if isinstance(events, Erasures):
-                shuffle(outgoing, deployment.topic("users"), deployment.shards, events, events.key)
-            elif not isinstance(events, Catalog):
-                shuffle(outgoing, deployment.topic("users"), deployment.shards, UserEvents.of(events), events.user.keys)
-        return outgoing
 
 
 def _dead_letter(place: TopicPartition, record: Any, reason: str, cut: bool) -> Record:

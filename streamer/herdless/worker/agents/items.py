@@ -1,5 +1,7 @@
 """The item agent: keeps each item's description, log and histogram."""
 
+from functools import reduce
+
 import numpy as np
 
 from herdless.engine.facts.deltas import Deltas
@@ -61,4 +63,5 @@ def _describe(shards: Shards, writes: Writes, said: list[Descriptions]) -> Keys:
 
 
 def _appearance(about: Descriptions) -> Keys:
-    return mix(mix(about.category.keys, about.title.keys), about.available.astype(np.uint64))
+    flags = (about.available + 2 * about.deleted).astype(np.uint64)
+    return reduce(mix, (about.category.keys, about.title.keys, about.tags.keys, about.judged.keys, flags))

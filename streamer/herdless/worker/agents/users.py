@@ -12,14 +12,17 @@ import numpy as np
 
 from herdless.engine.facts.deltas import OFFSET_SHIFT, Deltas
 from herdless.engine.facts.recent import RECENT_EVENTS
-from herdless.engine.facts.rules import UserEvents
+from herdless.engine.facts.replay import STEPS
+from herdless.engine.facts.rules import UserEvents, time_of
 from herdless.engine.facts.users import Changes, Users
+from herdless.engine.ordering import mix
 from herdless.events.batches import Erasures
 from herdless.events.texts import Texts
 from herdless.kafka.producer import Outgoing, shuffle
+from herdless.tables import histories
 from herdless.tables.packing import unpack
 from herdless.tables.shard import Shards
-from herdless.tables.users import put_recent, put_users, read_recent, read_users
+from herdless.tables.users import put_recent, read_recent
 from herdless.tables.writes import Writes
 from herdless.worker.agents.sharded import ShardAgent
 from herdless.worker.claims import ClaimedShard, ClaimedShards
@@ -77,14 +80,14 @@ class UserAgent(ShardAgent):
             elif isinstance(batch, Erasures) and not batches:
                 queue.popleft()
                 shards = ClaimedShards(self.context, [shard])
-                return shards, _erase(shards, writes, batch, record.offset)
+                return shards, self._erase(shards, writes, batch, record.offset)
             else:
                 break
         sizes = np.array([len(batch) for batch in batches])
-        position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + 2 * ranks(sizes)
+        position = np.repeat(np.array(offsets) << OFFSET_SHIFT, sizes) + STEPS * ranks(sizes)
         shards, events = ClaimedShards(self.context, held), UserEvents.concatenate(batches)
         batches.clear()
-        keys, names, owner = events.user.distinct()
+        keys, names, owner = events.users()
         events = replace(events, user=Texts(owner, names))
         return shards, self._absorb(shards, writes, keys, events, position)
 
@@ -97,10 +100,12 @@ class UserAgent(ShardAgent):
         parts, first, facts = [], 0, 0
         while first < len(keys):
             stop = first + max(1, int(SLICE_FACTS / self._facts_per_user))
-            rows, held = np.flatnonzero((owner >= first) & (owner < stop)), read_users(shards, keys[first:stop])
-            users, changes, changed = held.absorb(events.take(rows), owner[rows] - first, names[first:stop])
-            _store(writes, users, changed)
-            parts.append(replace(changes, cause=position[rows[changes.cause // 2]] + changes.cause % 2))
+            rows = np.flatnonzero((owner >= first) & (owner < stop))
+            some, own = events.take(rows), owner[rows] - first
+            users, changes = histories.absorb(shards, writes, keys[first:stop], some, own, names[first:stop])
+            late = (some.details.review > 0) & (time_of(some.stamp) <= users.erased_until[own])
+            self._forget_reviews(users, some.details.review[late], own[late])
+            parts.append(replace(changes, cause=position[rows[changes.cause // STEPS]] + changes.cause % STEPS))
             self._facts_per_user = max(1, len(users.facts) / len(users.keys))
             first, facts = stop, facts + len(users.facts)
         self._facts_per_event = max(1, facts / len(events))
@@ -114,22 +119,25 @@ class UserAgent(ShardAgent):
         recent, parts, outgoing = read_recent(shards), [], Outgoing()
         for shard, rows in shards.split(changes.user):
             own = changes if len(rows) == len(changes) else changes.take(rows)
-            put_recent(writes, shard, recent[shard].after(own, -(-RECENT_EVENTS // shards.count)))
-            shard.state.changes += len(own)
+            news = own.news()
+            put_recent(writes, shard, recent[shard].after(news, -(-RECENT_EVENTS // shards.count)))
+            shard.state.changes += len(news)
             parts.append(Deltas.of(own, shard.index))
         deltas = Deltas.concatenate(parts)
         shuffle(outgoing, self.context.tables.deployment.topic("items"), shards.count, deltas, deltas.item)
         del deltas, parts
         await self._producer.send(outgoing)
 
+    def _erase(self, shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> Changes:
+        """One record at a time, so that the deltas' positions cannot depend on batching."""
+        before, users, changes = histories.erase(shards, writes, erasures)
+        reviewed = before.facts.take(np.flatnonzero(before.facts.details.review))
+        self._forget_reviews(users, reviewed.details.review, reviewed.owner)
+        return replace(changes, cause=(offset << OFFSET_SHIFT) + changes.cause)
 
-def _erase(shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> Changes:
-    """One record at a time, so that the deltas' positions cannot depend on batching."""
-    users, changes = read_users(shards, np.unique(erasures.key)).erase(erasures)
-    _store(writes, users, np.arange(len(users.keys)))
-    return replace(changes, cause=(offset << OFFSET_SHIFT) + changes.cause)
-
-
-def _store(writes: Writes, users: Users, rows: Ints) -> None:
-    put_users(writes, users, rows)
-    writes.add("dirty", users.keys[rows])
+    def _forget_reviews(self, users: Users, review: Keys, owner: Ints) -> None:
+        """Unlink these reviews from their users, unless a version from after the erasure remains."""
+        if len(review):
+            user, kept = users.keys[owner], users.facts
+            gone = ~np.isin(mix(review, user), mix(kept.details.review, users.keys[kept.owner]))
+            self.context.tables.reviews.forget(review[gone], user[gone])

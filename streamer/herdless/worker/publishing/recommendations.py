@@ -10,7 +10,8 @@ from herdless.engine.facts.users import Users
 from herdless.events.texts import keys_of
 from herdless.kafka.producer import Record
 from herdless.tables.control import HURRY, REFIT_COMING
-from herdless.tables.users import Published, put_statistics, put_users, unpack_users
+from herdless.tables.histories import put_users, unpack_users
+from herdless.tables.users import Published, put_statistics
 from herdless.tables.writes import Writes
 from herdless.worker.claims import ClaimedShard, ClaimedShards, Turns
 from herdless.worker.context import Context
