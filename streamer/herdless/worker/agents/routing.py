@@ -10,7 +10,7 @@ from herdless.kafka.producer import Outgoing, shuffle
 from herdless.tables.reader import TableReader
 
 
-def route(tables: TableReader, batches: Iterable[Events]) -> Outgoing:
+def route(tables: TableReader, batches: Iterable[Events | UserEvents | Descriptions]) -> Outgoing:
     """For the generation of these tables, in which it first notes any reviews' places and choices' kinds."""
     deployment, outgoing, said = tables.deployment, Outgoing(), []
     users, items, shards = deployment.topic("users"), deployment.topic("items"), deployment.shards
@@ -18,11 +18,12 @@ def route(tables: TableReader, batches: Iterable[Events]) -> Outgoing:
         if isinstance(events, Erasures):
             shuffle(outgoing, users, shards, events, events.key)
             continue
-        said.append(Descriptions.of(events))
+        if not isinstance(events, UserEvents):
+            said.append(events if isinstance(events, Descriptions) else Descriptions.of(events))
         if isinstance(events, Choices):
             tables.kinds.add(events.kind.trimmed().values)
-        if isinstance(events, Ratings | Choices | Impressions):
-            facts = UserEvents.of(events)
+        if isinstance(events, Ratings | Choices | Impressions | UserEvents):
+            facts = events if isinstance(events, UserEvents) else UserEvents.of(events)
             if facts.details.review.any():
                 facts = placed(facts, tables.reviews.add(Places.of(facts)))
             shuffle(outgoing, users, shards, facts, facts.keys)
