@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+import hiredis
 from redis import RedisError
 
 from herdless.tables.connection import Client, is_cluster
 
 Command = Sequence[bytes]
-SEND_BYTES = 1 << 18
-
-_announce = lru_cache(4096)(b"\r\n$%d\r\n".__mod__)
 
 
 def ask(client: Client, commands: Sequence[Command], checks: Sequence[Command]) -> list[Any]:
@@ -51,13 +48,6 @@ def write_if(client: Client, field: bytes, expected: Mapping[bytes, bytes | None
     return results is not None
 
 
-def pack(command: Command) -> bytes:
-    """As Redis reads it. On long commands, hiredis takes four times as long."""
-    parts = [b"\r\n"] * (2 * len(command) + 2)
-    parts[0], parts[1:-1:2], parts[2::2] = b"*%d" % len(command), map(_announce, map(len, command)), command
-    return b"".join(parts)
-
-
 @contextmanager
 def _connection(node: Client) -> Iterator[Any]:
     connection = node.connection_pool.get_connection()
@@ -72,12 +62,6 @@ def _connection(node: Client) -> Iterator[Any]:
 
 
 def _exchange(connection: Any, commands: Iterable[Command]) -> list[Any]:
-    packed, count = bytearray(), 0
-    for command in commands:
-        if len(packed) > SEND_BYTES:
-            connection.send_packed_command([packed], check_health=False)
-            packed = bytearray()
-        packed += pack(command)
-        count += 1
-    connection.send_packed_command([packed], check_health=False)
-    return [connection.read_response() for _ in range(count)]
+    packed = [hiredis.pack_command(tuple(command)) for command in commands]
+    connection.send_packed_command([b"".join(packed)], check_health=False)
+    return [connection.read_response() for _ in packed]

@@ -1,6 +1,5 @@
 import secrets
 
-import hiredis
 import msgspec
 import numpy as np
 import pytest
@@ -99,13 +98,6 @@ def test_a_full_redis_refuses_the_whole_of_a_commit(tmp_path, deployment):
         assert shards.read(keys, "table") == [[None, None]]
     finally:
         server.kill()
-
-
-def test_commands_are_packed_as_hiredis_packs_them():
-    rng = np.random.default_rng(0)
-    for count in 1, 2, 500:
-        words = [b"HSET", *(rng.bytes(size) for size in rng.choice([0, 1, 8, 10, 5000], count - 1))]
-        assert wire.pack(words) == hiredis.pack_command(tuple(words))
 
 
 def test_a_rollback_to_the_owners_own_earlier_commit_is_noticed(claim, client):
