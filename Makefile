@@ -15,8 +15,9 @@ dev: .venv/installed-dev
 demo: install
 	$(BIN)/herdless demo $(ARGS)
 
+# More processes than cores, as many tests wait for a server.
 test: dev lint
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 $(SUITES): dev
 	$(BIN)/python -m pytest -m $@ $(ARGS)
