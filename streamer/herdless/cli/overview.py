@@ -21,11 +21,10 @@ ALL_ROWS = "add --out {0}.csv, --out {0}.jsonl or --out /dev/stdout"
 
 def print_scores(site: Site) -> None:
     items = site.directory
-    rated = np.flatnonzero(items.count)
-    if not len(rated):
+    if not (rated := np.count_nonzero(items.count)):
         print("No item has a score, as every rating was withdrawn.")
         return
-    _print_items("Best scores", items, rated[np.argsort(-items.score[rated], kind="stable")[:BEST]])
+    _print_items("Best scores", items, ranked(items, "score", BEST))
     least = least_ratings(items)
     listed = telling(items, "overrated", least) & (np.abs(items.herding_adjustment) >= NOTICEABLE)
     for by in ("overrated", "underrated"):
@@ -33,7 +32,7 @@ def print_scores(site: Site) -> None:
             _print_items(f"Most {by} through herding", items, moved)
     if least > 1 and listed.any():
         print(f"The lists on herding keep to items with {least} ratings or more.")
-    print(f"{_count(int(items.count.sum()), 'rating')} of {_count(len(rated), 'item')}. {_findings(site)}")
+    print(f"{_count(int(items.count.sum()), 'rating')} of {_count(int(rated), 'item')}. {_findings(site)}")
     print(f"For every item, {ALL_ROWS.format('scores')}.")
 
 

@@ -65,13 +65,15 @@ def build_app(backend: Backend, heartbeat: Callable[[], Heartbeat]) -> web.Appli
         app.router.add_get(f"/{name}", _fixed(document, "application/json"))
     for route in ROUTES:
         resource = app.router.add_resource(route.path.replace("{id}", ANY_ID))
-        for method in ["GET", "HEAD", "POST"] if route.posted else ["GET", "HEAD"]:
-            resource.add_route(method, _answering(route, sources))
+        for method in route.methods:
+            resource.add_route(method, _answering(route, sources, gate))
     return app
 
 
-def _answering(route: Route, sources: Sources) -> Handler:
+def _answering(route: Route, sources: Sources, gate: Gate) -> Handler:
     async def handle(request: web.Request) -> web.Response:
+        if route.writes:
+            gate.admit_write(request.headers)
         if not request.raw_path.isascii():
             raise InputError("the address has bytes beyond ASCII; percent-encode them as UTF-8")
         query = route.parse(request.match_info, request.query.items(), await request.read())

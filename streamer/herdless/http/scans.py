@@ -12,7 +12,7 @@ from herdless.engine.scoring.directory import Directory
 from herdless.http.backend import Backend
 from herdless.http.errors import RequestError, busy
 from herdless.http.session import Session
-from herdless.pages.ranking import CORRECTIONS, MERITS, THRESHOLDS, least_ratings, ranked, telling
+from herdless.pages.ranking import CORRECTIONS, MERITS, THRESHOLDS, least_ratings, ordered, ranked, telling
 from herdless_models.arrays import Ints, Keys
 
 LONGEST_LIST = 100
@@ -80,7 +80,7 @@ class Scan:
 def _leading(items: Directory) -> Ints:
     """The rows that may be on a list once all pages are in. The most rated among them settle `least_ratings`."""
     so_far = least_ratings(items)
-    lists = [ranked(items, by, LONGEST_LIST) for by in MERITS]
+    lists = [ordered(items, by, LONGEST_LIST) for by in MERITS]
     for least in THRESHOLDS:
         if least >= so_far:
             lists += [ranked(items, by, LONGEST_LIST, telling(items, by, least)) for by in CORRECTIONS]

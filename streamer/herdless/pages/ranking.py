@@ -15,12 +15,12 @@ Order = Literal["score", "lower_bound", "overrated", "underrated", "flattered", 
 MERITS: dict[Order, Callable[[Directory], NDArray[Any]]] = {
     "score": lambda items: items.score,
     "lower_bound": lambda items: items.score_low,
-    "overrated": lambda items: _if_positive(-items.herding_adjustment),
-    "underrated": lambda items: _if_positive(items.herding_adjustment),
-    "flattered": lambda items: _if_positive(items.raw_mean - items.score),
+    "overrated": lambda items: -items.herding_adjustment,
+    "underrated": lambda items: items.herding_adjustment,
+    "flattered": lambda items: items.raw_mean - items.score,
     "count": lambda items: items.count,
 }
-"""What each list puts highest first. NaN keeps an item off it."""
+"""What each list puts highest first."""
 
 CORRECTIONS: tuple[Order, ...] = ("overrated", "underrated", "flattered")
 """The lists that thinly rated items would lead."""
@@ -44,9 +44,14 @@ class Entry(msgspec.Struct, gc=False):
 
 
 def ranked(items: Directory, by: Order, count: int, among: Bools | bool = True) -> Ints:
-    """The first rows of a list, which holds only rated items. Ties go to the most rated."""
+    """The first rows of a list. One of the CORRECTIONS holds only the items that its name is true of."""
+    return ordered(items, by, count, among & (MERITS[by](items) > 0) if by in CORRECTIONS else among)
+
+
+def ordered(items: Directory, by: Order, count: int, among: Bools | bool = True) -> Ints:
+    """The first rated items in an order. Ties go to the most rated."""
     merit = MERITS[by](items)
-    rows = np.flatnonzero(among & (items.count > 0) & ~np.isnan(merit))
+    rows = np.flatnonzero(among & (items.count > 0))
     if len(rows) > count:
         rows = rows[merit[rows] >= np.partition(merit[rows], -count)[-count]]
     return rows[np.lexsort((items.keys[rows], -items.count[rows], -merit[rows]))[:count]]
@@ -69,7 +74,3 @@ def entries(items: Directory) -> list[Entry]:
     titles = [title or None for title in items.title.tolist()]
     columns = [getattr(items, name).tolist() for name in Entry.__struct_fields__[2:]]
     return list(map(Entry, items.name.tolist(), titles, *columns))
-
-
-def _if_positive(values: NDArray[Any]) -> NDArray[Any]:
-    return np.where(values > 0, values, np.nan)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import pytest
 
 from herdless.http.api import items
+from herdless.pages.ranking import MERITS
 from tests.streamer.http.serving import serving
 from tests.streamer.http.shop import ODD_IDS, RATINGS
 from tests.support.browser import HOSTILE
@@ -102,6 +103,19 @@ def test_search_wants_every_word_in_any_case(api):
     assert ids(api.items("/v1/search", q="toast steel")) == ["toaster"]
     assert ids(api.items("/v1/search", q="steel", category="Electric")) == ["toaster"]
     assert api.items("/v1/search", q=".*") == []
+
+
+@pytest.mark.parametrize("by", MERITS)
+def test_search_finds_every_match_in_any_order_and_an_exact_id_first(api, by):
+    assert set(ids(api.items("/v1/search", q="steel", by=by))) == {"kettle", "toaster"}
+    found = ids(api.items("/v1/search", q="-", by=by, count=3))
+    assert (found[0], len(set(found))) == ("-", 3)
+
+
+def test_categories_and_users_to_start_from(api):
+    assert api.get("/v1/categories")["categories"][1:] == ["c0", "c1", "default", "Electric", "Empty", "Kitchen"]
+    users = api.get("/v1/example-users")["user_ids"]
+    assert [api.get("/v1/users/-/statistics", id=user)["user_id"] for user in users] == users != []
 
 
 def test_recommendations_obey_their_parameters(api):

@@ -7,10 +7,11 @@ import click
 
 from herdless.cli.options import environment, with_settings
 from herdless.errors import InputError
+from herdless.settings.flags import connection_flags
 from herdless.settings.http import HttpSettings
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
-from herdless.settings.service import ConnectionSettings, WorkerSettings
+from herdless.settings.service import WorkerSettings
 from herdless.settings.stack import DownloadSettings, NamingSettings, StackSettings
 
 
@@ -57,13 +58,8 @@ def command(
             variables = environment(connection, worker, scoring, recommending, http)
             places += f", dashboard {stack.start_worker(variables, http)}"
         click.echo(f"herdless is ready: {places}")
-        usual = ConnectionSettings()
-        if flags := [
-            f"--{name} {value}"
-            for name in ("kafka", "redis", "prefix")
-            if (value := getattr(connection, name)) != getattr(usual, name)
-        ]:
-            click.echo(f"Give send, status and watch: {' '.join(flags)}")
+        if flags := connection_flags(connection):
+            click.echo(f"Give send, status and watch: {flags}")
         click.echo(f"Ratings go to {connection.topic('ratings')}. Data is kept in {servers.data_dir}. Ctrl-C stops.")
         while True:
             stack.check()

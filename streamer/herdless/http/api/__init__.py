@@ -1,6 +1,6 @@
 """The routes under /v1. Each is declared once, by a typed function, from which parsing and OpenAPI follow."""
 
-from herdless.http.api import items, lists, site, users
+from herdless.http.api import browsing, items, lists, site, users
 
 ROUTES = (
     items.score,
@@ -11,6 +11,8 @@ ROUTES = (
     lists.top,
     lists.search,
     lists.alerts,
+    browsing.categories,
+    browsing.example_users,
     site.models,
     site.status,
 )

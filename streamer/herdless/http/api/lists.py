@@ -14,8 +14,7 @@ from herdless.http.api.route import Id, Name, Query, Sources, route
 from herdless.http.categories import require_category
 from herdless.http.scans import LONGEST_LIST, Filter
 from herdless.http.session import Session
-from herdless.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ranked, telling
-from herdless_models.arrays import Keys
+from herdless.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ordered, ranked, telling
 
 ORDERS = (
     "`score`, `lower_bound` (`score_low`), `overrated` or `underrated` (`herding_adjustment`), "
@@ -32,7 +31,7 @@ class TopQuery(Query, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=1, le=10**9)] | None,
         Meta(
             description="Only items with at least so many ratings. "
-            "Without it, `overrated`, `underrated` and `flattered` leave out thinly rated items."
+            "Without it, the top `overrated`, `underrated` and `flattered` leave out thinly rated items."
         ),
     ] = None
 
@@ -66,16 +65,34 @@ async def top(sources: Sources, query: TopQuery) -> Items:
     """The best items, or those that herding has moved most."""
     await require_category(sources.backend, query.category)
     wanted = Filter(query.category, (), query.min_ratings or 1)
-    return await _listed(sources, query, wanted, *await sources.scans.leaders(wanted))
+    keys, complete = await sources.scans.leaders(wanted)
+
+    # The leaders are read again, so their figures are current even if the pass is not.
+    def answer(session: Session) -> Items:
+        items = wanted.apply(session.tables.directory(keys))
+        summary = query.min_ratings is None and query.by in CORRECTIONS
+        least = least_ratings(items) if summary else wanted.least
+        rows = ranked(items, query.by, query.count, telling(items, query.by, least) if summary else True)
+        return Items(entries(items.take(rows)), least, complete)
+
+    return await sources.backend.quick(answer)
 
 
 @route("/v1/search")
 async def search(sources: Sources, query: SearchQuery) -> Items:
-    """The items whose id or title has some words."""
+    """The items whose id or title has some words. One with exactly that id comes first."""
     await require_category(sources.backend, query.category)
     wanted = Filter(query.category, tuple(query.q.casefold().split()), query.min_ratings or 1)
     keys, complete = await sources.scans.leaders(wanted)
-    return await _listed(sources, query, wanted, np.union1d(keys, keys_of([query.q])), complete)
+    named = keys_of([query.q])
+
+    def answer(session: Session) -> Items:
+        items = wanted.apply(session.tables.directory(np.union1d(keys, named)))
+        exact = items.keys == named
+        rows = np.concatenate([np.flatnonzero(exact), ordered(items, query.by, query.count, ~exact)])
+        return Items(entries(items.take(rows[: query.count])), wanted.least, complete)
+
+    return await sources.backend.quick(answer)
 
 
 @route("/v1/alerts")
@@ -87,16 +104,3 @@ async def alerts(sources: Sources, query: AlertsQuery) -> Alerts:
         return Alerts(heapq.nlargest(query.count, found, key=attrgetter("end", "key")))
 
     return await sources.backend.slow(answer)
-
-
-async def _listed(sources: Sources, query: TopQuery, wanted: Filter, keys: Keys, complete: bool) -> Items:
-    """The leaders are read again, so their figures are current even if the pass is not."""
-
-    def answer(session: Session) -> Items:
-        items = wanted.apply(session.tables.directory(keys))
-        summary = query.min_ratings is None and query.by in CORRECTIONS
-        least = least_ratings(items) if summary else wanted.least
-        rows = ranked(items, query.by, query.count, telling(items, query.by, least) if summary else True)
-        return Items(entries(items.take(rows)), least, complete)
-
-    return await sources.backend.quick(answer)

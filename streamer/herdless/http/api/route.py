@@ -43,6 +43,12 @@ class Route:
     handler: Handler
     posted: bool
     """Whether the parameters may also come as a JSON body."""
+    writes: bool
+    """Whether it changes something. It then takes only POST, and the gate asks more of it."""
+
+    @property
+    def methods(self) -> list[str]:
+        return ["POST"] if self.writes else ["GET", "HEAD", *["POST"] * self.posted]
 
     @cached_property
     def query(self) -> type[Query]:
@@ -88,8 +94,8 @@ class Route:
         return f"`{name}`: {reason[:200]}. {schema['description']}"
 
 
-def route(path: str, *, posted: bool = False) -> Callable[[Handler], Route]:
-    return lambda handler: Route(path, handler, posted)
+def route(path: str, *, posted: bool = False, writes: bool = False) -> Callable[[Handler], Route]:
+    return lambda handler: Route(path, handler, posted, writes)
 
 
 def _is_list(annotation: Any) -> bool:

@@ -11,6 +11,7 @@ from herdless.http.api.route import Name, Query, Sources, route
 from herdless.http.categories import require_category
 from herdless.http.session import Session
 from herdless.http.traffic import Sample
+from herdless.settings.flags import connection_flags
 from herdless.tables.control import Heartbeat
 from herdless_models.herding.model import CategoryModel
 
@@ -39,14 +40,20 @@ class Models(msgspec.Struct):
 
 
 class SiteStatus(msgspec.Struct):
-    """`levels` are the ratings on the scale, and `traffic` covers the last five minutes, oldest first."""
+    """`levels` are the ratings on the scale, and `traffic` covers the last five minutes, oldest first.
+
+    It is `fitted` once there are models and every score has been brought up to the latest.
+    `flags` point a command at this deployment.
+    """
 
     levels: list[float]
     items: int
     users: int
     workers: list[Heartbeat]
+    fitted: bool
     refit_failure: str | None
     traffic: list[Sample]
+    flags: str
 
 
 @route("/v1/models")
@@ -77,8 +84,10 @@ async def status(sources: Sources, query: Query) -> SiteStatus:
             items=tables.sizes("items", "about"),
             users=tables.sizes("users", "facts"),
             workers=tables.control.heartbeats(),
+            fitted=bool(session.view.ready_version and session.view.models.categories),
             refit_failure=session.view.fit.failure,
             traffic=list(session.traffic.samples),
+            flags=connection_flags(sources.backend.settings.connection),
         )
 
     return await sources.backend.quick(answer)

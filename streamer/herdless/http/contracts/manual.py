@@ -24,6 +24,12 @@ def generated(docs: Path) -> dict[Path, str]:
 def _routes() -> Iterator[str]:
     yield from ("| Route | Gives | Parameters |", "|---|---|---|")
     for path, operations in openapi()["paths"].items():
+        if "get" not in operations:
+            post = operations["post"]
+            fields = post["requestBody"]["content"]["application/json"]["schema"]["properties"]
+            described = "<br>".join(f"`{name}`: {field['description']}" for name, field in fields.items())
+            yield f"| POST `{path}` | {post['summary']} | {described} |"
+            continue
         parameters = [
             f"`{parameter['name']}`{'' if default is None else f' ({default})'}: {parameter['description']}"
             for parameter in operations["get"].get("parameters", [])

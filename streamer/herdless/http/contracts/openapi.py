@@ -14,7 +14,7 @@ Json = dict[str, Any]
 ERRORS = {
     "400": "A parameter is wrong.",
     "401": "The token is missing or wrong.",
-    "403": "The Host header names a host that the worker does not answer to.",
+    "403": "The Host header names a host that the worker does not answer to, or the caller may not write.",
     "404": "The id or the category is unknown.",
     "429": "Too many requests are waiting.",
     "503": "The tables cannot be read.",
@@ -62,12 +62,17 @@ def _operations(route: Route, answer: Json) -> Json:
         "parameters": parameters,
         "responses": {"200": _content("The answer.", answer)} | errors,
     }
+    fields = [parameter for parameter in parameters if parameter["in"] == "query"]
+    in_path = {"parameters": [parameter for parameter in parameters if parameter["in"] == "path"]}
+    if route.writes:
+        properties = {field["name"]: field["schema"] | {"description": field["description"]} for field in fields}
+        body = {"type": "object", "properties": properties, "required": [f["name"] for f in fields if f["required"]]}
+        return {"post": get | in_path | {"requestBody": _content("The parameters.", body) | {"required": True}}}
     if not route.posted:
         return {"get": get}
-    body = {"type": "object", "properties": {p["name"]: p["schema"] for p in parameters if p["in"] == "query"}}
-    post = {
+    body = {"type": "object", "properties": {field["name"]: field["schema"] for field in fields}}
+    post = in_path | {
         "operationId": f"post_{route.handler.__name__}",
-        "parameters": [parameter for parameter in parameters if parameter["in"] == "path"],
         "requestBody": _content("The parameters of GET, for lists too long for an address. At most 1 MiB.", body),
     }
     return {"get": get, "post": get | post}
