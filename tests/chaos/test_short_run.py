@@ -6,6 +6,7 @@ from tests.chaos.runs import run, stage
 from tests.chaos.traffic import WITHDRAWN, Traffic
 from tests.chaos.traps import NO_OFFSET_CHECK
 from tests.chaos.verdict import faults_in
+from tests.support.processes import listening
 from tests.support.reference import Reference
 from tests.support.servers import running_kafka
 
@@ -26,9 +27,12 @@ SCHEDULE = [
 
 
 def test_faults_under_load_lose_nothing_and_count_nothing_twice(tmp_path):
-    with running_kafka(tmp_path / "kafka") as kafka:
+    # The broker is killed and started again, so this also shows that it finds its data in a folder with an odd name.
+    with running_kafka(tmp_path / "Zoë's data: #1, 2") as kafka:
+        assert [host for host, _ in listening(kafka.pid)] == ["127.0.0.1"] * 2
         outcome = run(tmp_path, kafka, Traffic(1, users=3000, items=200), SCHEDULE, seed=1, events=100_000, shards=3)
     assert outcome.problems == []
+    assert list((kafka.folder / "data").glob("*.ratings-0"))
 
 
 def test_the_suite_fails_without_the_offset_check(tmp_path, kafka):

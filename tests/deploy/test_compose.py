@@ -49,6 +49,7 @@ def test_images_are_pinned_and_data_is_on_volumes(services):
     assert services["redis"]["volumes"][0]["target"] == "/data"
 
 
+@pytest.mark.stack
 def test_the_settings_start_real_servers_and_a_worker_that_scores(services, tmp_path):
     ports = {port: str(free_port()) for port in ["9092", "9093", "19092", "6379", "6066", "6067"]}
 

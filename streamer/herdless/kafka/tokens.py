@@ -91,7 +91,9 @@ def _sign_for_msk(settings: ConnectionSettings) -> _Grant:
         raise InputError(f"--kafka-sasl {AWS_MSK_IAM} needs herdless's `msk` extra: pip install '.[msk]'") from None
     try:
         token, expires_at_ms = MSKAuthTokenProvider.generate_auth_token(settings.kafka_aws_region)
-    except (BotoCoreError, ClientError, ValueError) as error:
-        raise DeniedError(f"found no AWS credentials to log in to Kafka with ({error})") from None
+    except (AttributeError, ValueError):  # The signer's two ways of finding none.
+        raise DeniedError("found no AWS credentials to log in to Kafka with") from None
+    except (BotoCoreError, ClientError) as error:
+        raise DeniedError(f"cannot get AWS credentials to log in to Kafka with ({error})") from None
     # The credentials behind a token may be renewed long before it expires, and signing costs little.
     return _Grant(token, min(_Grant("").expires_in, expires_at_ms / 1000 - time.time()))

@@ -3,6 +3,7 @@ import random
 from contextlib import AsyncExitStack
 from itertools import pairwise
 
+import pytest
 from aiokafka import AIOKafkaConsumer
 from redis import Redis
 
@@ -22,6 +23,7 @@ SIZES = (3, 1, 4, 3)
 """Workers after the first. Four are more than any topic has partitions. `make chaos` has 20 joins and leaves."""
 
 
+@pytest.mark.cluster
 def test_workers_come_and_go_on_a_redis_cluster(tmp_path, kafka):
     rng, traffic = random.Random(3), Traffic(3, users=2000, items=100)
     with (

@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from herdless.cli.options import environment
 from herdless.engine.site import Site
 from herdless.events.batches import Choices, Ratings
 from herdless.settings.scoring import ScoringSettings
@@ -63,13 +64,15 @@ def test_the_demo_finds_herding_ignores_a_real_deployment_and_cleans_up(tmp_path
     assert not list(temporary.iterdir())
 
 
-@needs_servers
-def test_the_demo_replays_a_file_on_its_own_scale(tmp_path):
+def test_the_demo_replays_a_file_on_its_own_scale(site, tmp_path):
     (tmp_path / "ratings.csv").write_text("user_id,item_id,rating\nann,kettle,10\nbob,kettle,7\n")
-    with herdless(tmp_path, "demo", "ratings.csv", "--scale", "0:10") as demo:
+    with herdless(
+        tmp_path, "demo", "ratings.csv", "--scale", "0:10", "--external", **environment(site.connection)
+    ) as demo:
         demo.wait_for("2 ratings   raw 8.50")
 
 
+@pytest.mark.stack
 @needs_servers
 def test_seconds_ends_the_demo(tmp_path):
     with herdless(tmp_path, "demo", "--seconds", "1") as demo:

@@ -70,7 +70,7 @@ def test_up_scores_ratings_and_keeps_them_across_a_restart(up, ports, tmp_path):
         second.end(signal.SIGKILL)
 
 
-@pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("signal_number", [signal.SIGTERM, pytest.param(signal.SIGHUP, marks=pytest.mark.stack)])
 def test_no_worker_makes_the_topics_and_a_signal_ends_it(up, ports, signal_number, request):
     # `up` leaves SIGHUP ignored if it inherits that, as it would from tests that run under nohup.
     inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
@@ -111,6 +111,7 @@ def test_a_taken_port_is_named_with_its_flag(up, ports, flag):
         assert "ready" not in running.output
 
 
+@pytest.mark.stack
 def test_a_worker_that_stops_on_a_wrong_scale_ends_up_with_its_message(up, ports):
     with up() as running:
         running.wait_for("herdless is ready")

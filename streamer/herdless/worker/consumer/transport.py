@@ -71,7 +71,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def raise_group_error(self) -> None:
         """After one, such as a denied permission, aiokafka does not try to join again until it has been raised."""
-        self._ensure_consumer()._coordinator.check_errors()
+        group = self._ensure_consumer()._coordinator
+        tasks = group._heartbeat_task, group._commit_refresh_task
+        if any(task and task.done() and not task.cancelled() and task.exception() for task in tasks):
+            # Only joining again starts these afresh.
+            group.request_rejoin()
+        group.check_errors()
 
     async def on_thread_stop(self) -> None:
         # aiokafka lets the cancellation of its own fetches escape, if it is stopped while Kafka is down.

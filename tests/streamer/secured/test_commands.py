@@ -1,4 +1,4 @@
-"""Every command against a Kafka that asks for TLS and SASL, and a Redis that asks for TLS and a password."""
+"""Every command against a Kafka that has TLS, SASL and ACLs, and a Redis that asks for a certificate and a password."""
 
 import json
 import urllib.error
@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import pytest
 
+from herdless.settings.service import WITH_PASSWORD
 from herdless.stack.ports import free_port
-from tests.support.secure_servers import MECHANISMS, PASSWORD, secure_kafka, secure_redis
+from tests.support.secure_servers import PASSWORD, secure_redis
 from tests.support.site import LiveSite
 
 WRONG = "wr0ng-and-secret"
@@ -17,14 +18,15 @@ PAGES = ("/", "/health/ready", "/metrics", "/v1/models", "/v1/items/lamp/score",
 
 
 @pytest.fixture(scope="module")
-def secured(tmp_path_factory):
+def secured(tmp_path_factory, secure):
     """A site with one worker, which logs in with SCRAM."""
     folder = tmp_path_factory.mktemp("secured")
+    broker, kafka = secure
     with (
-        secure_kafka(folder / "kafka") as (_, kafka),
         secure_redis(folder / "redis") as (_, redis),
         LiveSite(folder, **kafka | redis | {"kafka_sasl": "SCRAM-SHA-512"}) as site,
     ):
+        broker.grant(site.connection.prefix)
         rows = [f"u{n},{'lamp' if n % 2 else 'desk'},{1 + n % 5},{1_600_000_000 + n}" for n in range(60)]
         (folder / "ratings.csv").write_text("\n".join(["user_id,item_id,rating,timestamp", *rows]))
         yield site, site.start_worker("--shards", 2)
@@ -45,7 +47,7 @@ def page(worker, path):
 
 def test_every_command_works_and_shows_no_secret(secured):
     (site, worker), shown = secured, []
-    plain, scram_256, scram_512 = (variant(site, kafka_sasl=mechanism) for mechanism in MECHANISMS)
+    plain, scram_256, scram_512 = (variant(site, kafka_sasl=mechanism) for mechanism in WITH_PASSWORD)
     in_url = variant(site, redis=site.connection.redis.replace("//", f"//:{PASSWORD}@"), redis_password=None)
 
     def run(where, *arguments):
@@ -86,6 +88,7 @@ def test_wrong_credentials_get_a_clear_message_without_the_secret(secured):
         (("status",), {"redis_password": WRONG}, "refused the password"),
         (("refit",), {"redis_password": None}, "--redis-password"),
         (("status",), {"redis_ca_file": None}, "certificate"),
+        (("status",), {"redis_cert_file": None}, "cannot reach Redis"),
         (("watch", "scores"), {"kafka_ca_file": None}, "TLS"),
     ]
 
