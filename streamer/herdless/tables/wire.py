@@ -62,6 +62,6 @@ def _connection(node: Client) -> Iterator[Any]:
 
 
 def _exchange(connection: Any, commands: Iterable[Command]) -> list[Any]:
-    packed = [hiredis.pack_command(tuple(command)) for command in commands]
+    packed = [hiredis.pack_command(tuple(command)) for command in commands]  # type: ignore[arg-type]
     connection.send_packed_command([b"".join(packed)], check_health=False)
     return [connection.read_response() for _ in packed]
