@@ -5,16 +5,16 @@ import json
 import numpy as np
 
 from herdless.events.decoding import Decoder
+from herdless.settings.mapping import Mapping
 from herdless.settings.scale import Scale
 
-NOW = 1_800_000_000 * 10**6
-RECORD_TIME = 1_700_000_000 * 10**6
+RECORD_TIME = 1_800_000_000 * 10**6
 
 
 def decode(kind, events, scale=None, names=()):
     """An event is a dict, or the bytes of a record."""
     values = [json.dumps(event).encode() if isinstance(event, dict) else event for event in events]
-    return Decoder(scale or Scale(), names).decode(kind, values, np.full(len(values), RECORD_TIME), NOW)
+    return Decoder(Mapping.from_flag(kind, names), scale or Scale()).decode(values, np.full(len(values), RECORD_TIME))
 
 
 def columns(kind, events):

@@ -9,6 +9,8 @@ from typing import Any, get_args
 
 import click
 
+from herdless.settings.fields import written
+
 Command = Callable[..., None]
 
 
@@ -68,9 +70,21 @@ def _value(field: dataclasses.Field[Any], values: dict[str, Any]) -> Any:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, dict | tuple):
-        return ",".join(f"{name}={target}" for name, target in dict(value).items())
-    return str(value)
+    return written(dict(value) if isinstance(value, tuple) else value)
+
+
+class _Repeatable(click.Option):
+    """One text, of which a flag that is given several times has the parts."""
+
+    def __init__(self, flags: list[str], joint: str, **options: Any) -> None:
+        super().__init__(flags, multiple=True, **options)
+        self.joint = joint
+
+    def value_from_envvar(self, ctx: click.Context) -> Any:
+        return self.resolve_envvar_value(ctx)
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Any:
+        return None if value in (None, (), []) else written(value, self.joint)
 
 
 def _option(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
@@ -94,6 +108,7 @@ def _option(field: dataclasses.Field[Any]) -> Callable[[Command], Command]:
         envvar=variable(field.name),
         metavar=about["metavar"] or ("A=B,..." if field.default == () else None),
         help=about["description"] + shown,
+        **({"cls": _Repeatable, "joint": about["joint"]} if about["joint"] else {}),
     )
 
 
@@ -101,13 +116,14 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
     if path is None:
         return
     try:
-        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise click.BadParameter(f"{path} is not TOML: {error}") from None
-    values = {name.replace("-", "_"): _text(value) for name, value in written.items()}
+    values = {name.replace("-", "_"): value for name, value in table.items()}
     if unknown := sorted(values.keys() - _setting_names(context.find_root().command, context)):
         raise click.BadParameter(f"{path} has no such setting as {', '.join(unknown)}; see --help for the names")
-    context.default_map = values
+    lists = {option.name for option in context.command.params if isinstance(option, _Repeatable)}
+    context.default_map = {name: value if name in lists else _text(value) for name, value in values.items()}
 
 
 def _setting_names(command: click.Command, context: click.Context) -> set[str]:

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from herdless.errors import InputError
+from herdless.settings.fields import written
 
 
 def settings_from(keywords: dict[str, Any], *groups: type[Any]) -> list[Any]:
@@ -26,11 +27,11 @@ def settings_from(keywords: dict[str, Any], *groups: type[Any]) -> list[Any]:
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     about = field.metadata
     if about["parse"]:
-        return about["parse"](_written(value, ":" if field.name == "scale" else ","))
+        return about["parse"](written(value, ":" if field.name == "scale" else ","))
     if about["choices"] and value not in about["choices"]:
         raise ValueError(f"expected one of {', '.join(about['choices'])}, not {value!r}")
     if field.type in (str, str | None):
-        return _written(value, ",")
+        return written(value, about["joint"] or ",")
     if field.type in (int, float):
         low, high = (-math.inf if about["low"] is None else about["low"]), about["high"] or math.inf
         if not (isinstance(value, Integral if field.type is int else Real) and low <= float(value) <= high):
@@ -38,12 +39,3 @@ def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
             raise ValueError(f"expected {noun} from {low:g} to {high:g}, not {value!r}")
         return int(float(value)) if field.type is int else float(value)
     return value
-
-
-def _written(value: Any, joint: str) -> str:
-    """A dict, list or tuple as its flag would spell it."""
-    if isinstance(value, dict):
-        value = [f"{name}={'-' if target is None else target}" for name, target in value.items()]
-    if isinstance(value, list | tuple):
-        return joint.join("-" if part is None else str(part) for part in value)
-    return str(value)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from herdless.errors import InputError
 from herdless.settings.fields import NamedValues, parse_pairs, setting
+from herdless.settings.mapping import Mapping
 
-INPUTS = ("ratings", "choices", "catalog", "erasures")
+INPUTS = ("ratings", "choices", "catalog", "erasures", "impressions", "verdicts")
 OUTPUTS = ("scores", "recommendations", "models", "alerts", "dead-letters")
 BROKER = re.compile(r"(?:\w+://)?(?:\[[\w:.%]+\]|(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)(?::(?P<port>\d{1,5}))?")
 
@@ -71,6 +72,8 @@ class ConnectionSettings:
             raise InputError(
                 f"--topics names {', '.join(sorted(unknown))}; the topics are {', '.join(INPUTS + OUTPUTS)}"
             )
+        for kind in INPUTS:
+            Mapping.from_flag(kind, self.fields)
         names = [self.topic(name) for name in INPUTS + OUTPUTS]
         for name in self.prefix, *names:
             if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):

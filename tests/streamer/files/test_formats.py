@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from herdless.errors import InputError
-from herdless.files.formats import delimited, jsonlines
+from herdless.files.formats import text as text_format
 from herdless.files.reading import read_events
 from herdless.settings.files import FileSettings
 from tests.streamer.files.samples import CSV, EXPECTED, HALVES, padded, read, rows
@@ -165,7 +165,7 @@ def test_quotes_in_a_file_with_tabs_may_be_plain_characters(tmp_path):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_csv_reads_back_with_true_lines_wherever_blocks_end(tmp_path, monkeypatch, caplog, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(delimited, "BLOCK", rng.choice([80, 300, 10**6]))
+    monkeypatch.setattr(text_format, "BLOCK", rng.choice([80, 300, 10**6]))
     letters = "ab,; é\"'" + "\n" * (seed % 2)
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=rng.choice(",;"), lineterminator="\n", quoting=rng.choice([0, 1]))
@@ -179,14 +179,14 @@ def test_any_csv_reads_back_with_true_lines_wherever_blocks_end(tmp_path, monkey
         else:
             expected.append((user, item, 4))
         writer.writerow([review, user, item, 9 if number % 40 == 39 else 4])
-    assert [row[:3] for row in rows(read(tmp_path, buffer.getvalue()))] == expected
+    assert [row[:3] for row in rows(read(tmp_path, buffer.getvalue(), anonymous="-"))] == expected
     assert all(f"line {line}: rating 9 " in caplog.text for line in bad_lines)
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_stray_quotes_never_cost_another_row_unannounced(tmp_path, monkeypatch, caplog, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(delimited, "BLOCK", rng.choice([80, 300, 10**6]))
+    monkeypatch.setattr(text_format, "BLOCK", rng.choice([80, 300, 10**6]))
     reviews = [rng.choice(["fine", '"so, so"', '"two\nlines"']) for _ in range(200)]
     for row in rng.sample(range(200), 4):
         reviews[row] = rng.choice(['"never closed', 'a 12" disc', '"Great" it says'])
@@ -202,7 +202,7 @@ def test_a_workbook_reports_the_row_that_excel_shows(tmp_path):
 
 
 def test_bad_json_lines_are_skipped_and_numbered(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(jsonlines, "BLOCK", 1000)
+    monkeypatch.setattr(text_format, "BLOCK", 1000)
     good = b'{"user_id":"u","item_id":"i","rating":5}\n'
     bad = [
         b'{"user_id":"u","item_id":"i","rating":true}\n',

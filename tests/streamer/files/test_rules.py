@@ -12,6 +12,7 @@ from herdless.errors import InputError
 from herdless.events.batches import UNSTATED, kind_of
 from herdless.events.decoding import Decoder
 from herdless.events.times import iso_times, now
+from herdless.settings.mapping import Mapping
 from herdless.settings.scale import Scale
 from herdless.settings.service import INPUTS
 from tests.streamer.files.samples import HALVES, micros, padded, read, rows
@@ -26,7 +27,7 @@ from tests.streamer.files.samples import HALVES, micros, padded, read, rows
         ("a,i,true,1,", "rating 'true' is not a number"),
         ("a,i,0_5,1,", "rating '0_5' is not a number"),
         ("a,i,\x1b[2J,1,", r"rating '\x1b[2J' is not a number"),
-        ("a,i,,1,", "rating is missing"),
+        ("a,,,1,", "item_id is missing"),
         (",i,5,1,", "user_id is missing"),
         ("NULL,i,5,1,", "user_id is missing"),
         ("a,9.78031E+12,5,1,", "item_id 9.78031E+12 was rounded by a spreadsheet"),
@@ -105,7 +106,7 @@ odd_events = st.fixed_dictionaries(
 def test_a_file_and_a_stream_accept_the_same_events(tmp_path, events):
     good = [{"user_id": "u", "item_id": "i", "rating": 5, "timestamp": 1}] * 100
     lines = [json.dumps(event).encode() for event in good + events]
-    streamed = Decoder(HALVES).decode("ratings", lines, np.zeros(len(lines), np.int64), now())
+    streamed = Decoder(Mapping("ratings"), HALVES).decode(lines, np.full(len(lines), now()))
     assert rows(read(tmp_path, b"\n".join(lines))) == rows(streamed.events)
 
 
@@ -136,7 +137,7 @@ def test_erasures_go_by_id_or_hash_and_default_to_now(tmp_path):
 
 
 @pytest.mark.parametrize("kind", INPUTS)
-@pytest.mark.parametrize("content", ["", "\n", "[]", "user_id,item_id,rating\n"])
+@pytest.mark.parametrize("content", ["", "\n", "[]", "user_id,item_id,rating,recommendation_id,start,end,verdict\n"])
 def test_a_file_without_rows_gives_no_events(tmp_path, kind, content):
     events = read(tmp_path, content, kind)
     assert kind_of(events) == kind

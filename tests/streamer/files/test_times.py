@@ -96,7 +96,7 @@ def test_mixed_orders_are_not_guessed(tmp_path):
     [
         *("soon", "March 2024", "14 March", "15:04", "2024-13-01", "2024-02-30", "31/31/2024", "Thu 01/02/2024"),
         *("2024-03-14 25:00:00", "2024-03-14 15:04:05 EST", "14 Mar 2024 15:04 CET", "NaN", "inf", "1e300"),
-        *("1899-12-31", "2999-01-01", "1710428645000000"),
+        *("1899-12-31", "2999-01-01", "9710428645000000"),
     ],
 )
 def test_a_time_that_is_unclear_or_out_of_range_is_refused(tmp_path, caplog, written):

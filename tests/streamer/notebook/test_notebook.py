@@ -52,7 +52,7 @@ def test_missing_values_are_refused_by_row(ratings, caplog):
     ratings = ratings.astype({"userId": float, "rating": "Float64"})
     ratings.loc[3, "rating"], ratings.loc[4, "userId"], ratings.loc[5, "movieId"] = pd.NA, np.nan, None
     assert herdless.score(ratings)["count"].sum() == 297
-    for reason in ("row 3: rating is missing", "row 4: user_id is missing", "row 5: item_id is missing"):
+    for reason in ("1 of 300 rows are unrated", "row 4: user_id is missing", "row 5: item_id is missing"):
         assert reason in caplog.text
 
 
@@ -117,7 +117,7 @@ def test_no_standing_rating_gives_an_empty_frame_with_its_columns():
         ({"catalog": {"item_id": []}}, "not dict"),
         ({"catalog": pl.DataFrame({"item_id": [1e17]})}, "floats that may have lost digits"),
         ({"catalog": pl.DataFrame({"item_id": [b"\xff"]})}, "item_id has the type Binary"),
-        ({"catalog": pl.DataFrame({"item_id": [[1]]})}, "item_id has the type List"),
+        ({"catalog": pl.DataFrame({"item_id": [[1]]})}, "item_id .* is neither text nor a whole number"),
     ],
 )
 def test_a_mistake_raises_input_error(ratings, settings, message):

@@ -25,7 +25,6 @@ def command(
 ) -> None:
     """Run one worker against any Kafka and Redis."""
     from herdless.engine.scoring.model_set import ModelSet
-    from herdless.events.decoding import Decoder
     from herdless.http.access import check_exposure
     from herdless.stack.ports import require_free
     from herdless.worker.log_format import configure_logs
@@ -33,7 +32,6 @@ def command(
 
     # Mistakes in the settings show now, not once the servers answer.
     ModelSet.default(scoring)
-    Decoder(scoring.scale, connection.fields)
     check_exposure(http)
     require_free(http.http_port, "--http-port", http.http_host)
     configure_logs(worker.log_format)

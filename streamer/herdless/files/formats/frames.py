@@ -1,6 +1,6 @@
 """Tables that are already in columns: Parquet, Excel workbooks, and polars and pandas frames."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +8,25 @@ import numpy as np
 import polars as pl
 
 from herdless.errors import InputError
+from herdless.events.cells import quoted
 from herdless.files.columns import Layout
-from herdless.files.formats.table import BATCH_ROWS, HEAD_ROWS, Table, find_head, unused
-from herdless.files.refusals import notices, quoted
+from herdless.files.formats.table import (
+    BATCH_ROWS,
+    HEAD_ROWS,
+    SAMPLE,
+    Batch,
+    Table,
+    find_head,
+    leaves,
+    numbered,
+    places,
+)
+from herdless.files.report import notices
 
 
 def read_parquet(data: Path | bytes, layout: Layout) -> Table:
     scan = pl.scan_parquet(data, glob=False)
-    names = scan.collect_schema().names()
-    places = layout.locate(names)
-    batches = _fields(scan, places).collect_batches(chunk_size=BATCH_ROWS)
-    return Table(_numbered(batches), "row", unused(names, places, layout))
+    return _polars_table(scan, layout.labelled(scan.collect_schema().names()), first=1)
 
 
 def read_workbook(data: bytes, source: str, layout: Layout) -> Table:
@@ -39,65 +47,56 @@ def read_workbook(data: bytes, source: str, layout: Layout) -> Table:
         if len(sheet)
     }
     if not heads:
-        return Table([], "row")
+        return Table()
     name = max(heads, key=lambda each: heads[each].evidence[0])
     if len(heads) > 1:
         notices.warning(f"{source} has {len(heads)} sheets; only {quoted(name)} is read.")
     head = heads[name]
-    places = layout.locate(head.names)
-    batches = _numbered([_fields(sheets[name].lazy(), places).collect()[head.start :]], head.start + 1)
-    return Table(batches, "row", unused(head.names, places, layout), untyped=True)
+    return _polars_table(sheets[name][head.start :].lazy(), layout.labelled(head.names), head.start + 1, untyped=True)
 
 
 def read_frame(frame: Any, layout: Layout) -> Table:
     """A polars or pandas frame. Rows are counted from 0, as both libraries do."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        names = frame.collect_schema().names()
-        places = layout.locate(names)
-        fields = _fields(frame.lazy(), places).collect()
-    else:
-        if any(name is not None and name not in frame.columns for name in frame.index.names):
-            frame = frame.reset_index()
-        names = list(map(str, frame.columns))
-        places = layout.locate(names)
-        fields = pl.DataFrame({name: _from_pandas(frame.iloc[:, at]) for name, at in places.items()})
-    return Table(_numbered(fields.iter_slices(BATCH_ROWS), 0), "row", unused(names, places, layout))
+        return _polars_table(frame.lazy(), layout.labelled(frame.collect_schema().names()), first=0)
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    names = layout.labelled(list(map(str, frame.columns)))
+
+    def batches(_: object, paths: list[str]) -> Iterator[Batch]:
+        columns = {name: _from_pandas(frame.iloc[:, at]) for name, at in places(names, paths).items()}
+        yield Batch(columns, np.arange(len(frame)), {})
+
+    samples: list[list[Any]] = [
+        frame.iloc[:SAMPLE, at].tolist() if kind == np.dtype("O") else [] for at, kind in enumerate(frame.dtypes)
+    ]
+    return Table(_paths(names, samples), batches)
 
 
-def column_of(values: list[Any]) -> pl.Series:
-    """Python values of any mixture of types, as text, unless they are all floats."""
-    types = set(map(type, values)) - {type(None)}
-    if types == {float}:
-        return pl.Series(values, dtype=pl.Float64)
-    if types - {str}:
-        values = [value if value is None or type(value) is str else _text(value) for value in values]
-    return pl.Series(values, dtype=pl.String)
+def _polars_table(frame: pl.LazyFrame, names: list[str], first: int, untyped: bool = False) -> Table:
+    def batches(_: object, paths: list[str]) -> Iterator[Batch]:
+        chosen = frame.select(**{name: pl.nth(at) for name, at in places(names, paths).items()})
+        return numbered(chosen.collect_batches(chunk_size=BATCH_ROWS), first)
+
+    samples = [
+        frame.select(pl.nth(at)).head(SAMPLE).collect().to_series().to_list() if kind.is_nested() else []
+        for at, kind in enumerate(frame.collect_schema().dtypes())
+    ]
+    return Table(_paths(names, samples), batches, untyped=untyped)
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    if isinstance(value, list | tuple | np.ndarray):
-        return "|".join(_text(name) for name in value if name is not None)
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return str(value)
+def _paths(names: list[str], samples: list[list[Any]]) -> list[str]:
+    return [path for name, sample in zip(names, samples, strict=True) for path in dict.fromkeys(leaves(sample, name))]
 
 
-def _from_pandas(column: Any) -> pl.Series:
+def _from_pandas(column: Any) -> pl.Series | list[Any]:
     """`polars.from_pandas` would need pyarrow, and fails on a column of mixed types."""
     if column.dtype.kind == "M":
         return pl.Series(column.to_numpy("datetime64[us]"))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    return column_of(column.astype(object).where(column.notna(), None).tolist())
-
-
-def _fields(frame: pl.LazyFrame, places: dict[str, int]) -> pl.LazyFrame:
-    return frame.select(**{name: pl.nth(at) for name, at in places.items()})
-
-
-def _numbered(batches: Iterable[pl.DataFrame], first: int = 1) -> Iterator[pl.DataFrame]:
-    for batch in batches:
-        yield batch.with_columns(line=pl.int_range(first, first + len(batch)))
-        first += len(batch)
+    values = column.astype(object).where(column.notna(), None).tolist()
+    if set(map(type, values)) <= {str, type(None)}:
+        return pl.Series(values, dtype=pl.String)
+    values = [value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in values]
+    return [value.decode(errors="backslashreplace") if isinstance(value, bytes) else value for value in values]

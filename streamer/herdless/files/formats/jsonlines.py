@@ -1,84 +1,70 @@
-"""JSON objects, one per line or all in one array."""
+"""JSON objects, one per line or all in one array. They may be Debezium's change events."""
 
-import io
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import msgspec
-import polars as pl
+import numpy as np
 
 from herdless.errors import InputError
-from herdless.events.schemas import SCHEMAS, UNREADABLE
+from herdless.events.envelopes import Debezium, is_change
+from herdless.events.records import UNREADABLE, JsonParser, column_of, parse_json, top_keys
 from herdless.files.columns import Layout
-from herdless.files.formats.frames import column_of
-from herdless.files.formats.table import BATCH_ROWS, BLOCK, Table, unused
+from herdless.files.formats.table import BATCH_ROWS, SAMPLE, Batch, Table, leaves
+from herdless.files.formats.text import MAX_LINE
+from herdless.settings.mapping import Mapping
+from herdless_models.arrays import pick
 
-Records = Sequence[bytes | msgspec.Raw]
-SAMPLE = 1000
-"""Records whose keys say what the file calls each field."""
-SELDOM = ("deleted", "available", "event_id", "recommendation_id")
-"""Fields that the sample may well lack. For any other, a key that `--columns` names must be in it."""
-
-
-def read_json_lines(stream: io.BufferedReader, layout: Layout) -> Table:
-    return _table(iter(lambda: stream.readlines(BLOCK), []), "line", layout)
+Records = Sequence[Any]
+Envelope = Callable[[Mapping], Debezium] | None
 
 
-def read_json_array(stream: io.BufferedReader, layout: Layout) -> Table:
+def read_json_lines(blocks: Iterator[bytes], layout: Layout, envelope: Envelope) -> Table:
+    return _table((block.split(b"\n")[:-1] for block in blocks), "line", layout, envelope)
+
+
+def read_json_array(text: bytes, layout: Layout, envelope: Envelope) -> Table:
     try:
-        records = msgspec.json.decode(stream.read(), type=list[msgspec.Raw])
+        records = msgspec.json.decode(text, type=list[msgspec.Raw])
     except UNREADABLE as error:
         raise InputError(f"this is not one JSON array ({error}); write one JSON object per line") from None
-    return _table((records[at : at + BATCH_ROWS] for at in range(0, len(records), BATCH_ROWS)), "record", layout)
+    blocks = (list(map(bytes, records[at : at + BATCH_ROWS])) for at in range(0, len(records), BATCH_ROWS))
+    return _table(blocks, "record", layout, envelope)
 
 
-def _table(blocks: Iterator[Records], unit: str, layout: Layout) -> Table:
+def _table(blocks: Iterator[Records], unit: str, layout: Layout, envelope: Envelope) -> Table:
     if layout.order:
         raise InputError(f"JSON has no column order; give {layout.flag} as pairs, such as item_id=sku")
-    first = next(blocks, [])
-    keys: dict[str, Any] = {}
-    for record in first[:SAMPLE]:
-        with suppress(*UNREADABLE):
-            keys |= msgspec.json.decode(record, type=dict[str, msgspec.Raw])
-    if first and not keys:
+    if not (first := next(blocks, [])):
+        return Table()
+    sample = parse_json(msgspec.json.Decoder(dict), first[:SAMPLE], MAX_LINE)[0]
+    if not sample:
         raise InputError("this starts like JSON, but its lines are not objects; write one whole object per line")
-    if not first:
-        return Table([], unit)
-    names = list(keys | {key: None for name, key in layout.named.items() if key and name in SELDOM})
-    places = layout.locate(names)
-    # An optional field, such as `deleted`, may first turn up after the sample.
-    found = {name: names[at] for name, at in places.items()}
-    late = {name: name for name in layout.fields if name not in (*found, *found.values(), *layout.named)}
-    return Table(
-        _batches(chain([first], blocks), found | late, layout.kind), unit, unused(names, places, layout), dates="epoch"
-    )
+    if envelope:
+        sample = envelope(Mapping(layout.kind, changes=True)).flatten(sample).rows
+    elif not layout.named and any("__deleted" not in record and is_change(record) for record in sample):
+        raise InputError("its records are Debezium's change events; add --envelope debezium")
+    names = list(dict.fromkeys(leaves(sample)))
+    return Table(names, partial(_batches, chain([first], blocks), envelope), unit, json=True)
 
 
-def _batches(blocks: Iterator[Records], keys: dict[str, str], kind: str) -> Iterator[pl.DataFrame]:
-    types = {field.name: field.type for field in msgspec.structs.fields(SCHEMAS[kind])}
-    # Two fields may share a key, as when each item is its own category.
-    slots = {key: name for name, key in reversed(keys.items())}
-    fields = [(name, types[name] | None, msgspec.field(default=None, name=key)) for key, name in slots.items()]
-    row_type = msgspec.defstruct("Row", fields, gc=False)
-    decode, line = msgspec.json.Decoder(row_type).decode, 1
+def _batches(blocks: Iterator[Records], envelope: Envelope, mapping: Mapping, paths: list[str]) -> Iterator[Batch]:
+    parser, changes, line = JsonParser(paths), envelope and envelope(mapping), 1
+    keys = {key for path in paths for key in top_keys(path)}
     for block in blocks:
-        rows: list[Any] = []
-        faults: list[str | None] = [None] * len(block)
-        blank = []
-        for record in block:
-            try:
-                rows.append(decode(record))
-            except UNREADABLE as error:
-                if bytes(record).isspace():
-                    blank.append(line + len(rows))
-                faults[len(rows)] = str(error)
-                rows.append(row_type())
-        columns = {name: column_of(list(map(attrgetter(slots[key]), rows))) for name, key in keys.items()}
-        frame = pl.DataFrame(columns).with_columns(
-            line=pl.int_range(line, line + len(rows)), fault=pl.Series(faults, dtype=pl.String)
-        )
-        yield frame.filter(~pl.col("line").is_in(blank))
-        line += len(rows)
+        # A tombstone is of no use without its key, and follows a delete anyway.
+        empty = (b"", b"null") if changes else (b"",)
+        lines = np.flatnonzero([len(record) > 9 or record.strip() not in empty for record in block])
+        records = block if len(lines) == len(block) else pick(block, lines)
+        if changes:
+            unwrapped = changes.unwrap(records)
+            columns = {key: column_of(unwrapped.rows, key) for key in keys}
+            readable, refused = unwrapped.records, unwrapped.refused
+        else:
+            parsed, readable, refused = parse_json(parser.decoder, records, MAX_LINE)
+            columns = {key: parser.column(parsed, key) for key in keys}
+        faults = {line + int(lines[record]): reason for record, reason in refused.items()}
+        yield Batch({key: values for key, values in columns.items() if values}, line + lines[readable], faults)
+        line += len(block)

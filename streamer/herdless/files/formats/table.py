@@ -1,32 +1,45 @@
 """What every format gives, and how a header is found among a sheet's first rows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from herdless.events.records import top_keys
 from herdless.files.columns import Layout
+from herdless.settings.mapping import Mapping
+from herdless_models.arrays import Ints
 
-BLOCK = 4 * 2**20
-"""Bytes of text in a batch."""
 BATCH_ROWS = 500_000
 HEAD_ROWS = 50
 """The header must be among this many first rows."""
+SAMPLE = 1000
+"""Records whose keys say what a file calls each field."""
+
+
+class Batch(NamedTuple):
+    columns: dict[str, pl.Series | list[Any]]
+    """By name. One that is blank throughout may be missing."""
+    lines: Ints
+    faults: dict[int, str]
+    """By line, what is wrong with each row that the format could not read. It is not among the columns."""
 
 
 @dataclass(frozen=True)
 class Table:
-    batches: Iterable[pl.DataFrame]
-    """Each has the same fields, `line` from 1, and `fault` if the format has refused any of its rows."""
-    unit: str
-    """What `line` counts."""
-    unused: Sequence[str] = ()
-    """Names of the columns that were left out, though the user did not ask for that."""
+    names: Sequence[str] = ()
+    """Of the columns. Those inside nested values have dotted paths."""
+    batches: Callable[[Mapping, list[str]], Iterable[Batch]] = lambda *_: []
+    """Reads the columns that some paths lead into."""
+    unit: str = "row"
+    """What `lines` count."""
     untyped: bool = False
     """Whether these are the cells of a sheet, which may be padded or blank."""
-    dates: str | None = None
-    """The default for `--dates`."""
+    json: bool = False
+    """Whether these are records as a topic has them, in which any key may first turn up late."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +67,27 @@ def find_head(rows: Sequence[list[str]], layout: Layout) -> Head:
     return Head(names, at + headed, (known[at], len(names) > 1, sum(len(row) == len(names) for row in rows)))
 
 
-def unused(names: Sequence[str], places: dict[str, int], layout: Layout) -> list[str]:
-    if layout.order or "timestamp" in layout.named:
-        return []
-    return [name for at, name in enumerate(names) if name and at not in places.values()]
+def places(names: Sequence[str], paths: list[str]) -> dict[str, int]:
+    """The position of each column that one of these paths leads into."""
+    return {key: names.index(key) for path in paths for key in top_keys(path) if key in names}
+
+
+def leaves(value: Any, path: str = "", depth: int = 5) -> Iterator[str]:
+    """The path of each plain value, or list of them, inside a value."""
+    if isinstance(value, list) and any(isinstance(element, dict) for element in value[:SAMPLE]):
+        for element in filter(lambda element: isinstance(element, dict), value[:SAMPLE]):
+            yield from leaves(element, path, depth)
+    elif isinstance(value, dict) and depth:
+        for key, inner in value.items():
+            yield from leaves(inner, f"{path}.{key}" if path else str(key), depth - 1)
+    else:
+        yield path
+
+
+def numbered(frames: Iterable[pl.DataFrame], first: int) -> Iterator[Batch]:
+    for frame in frames:
+        yield Batch(dict(frame.to_dict()), np.arange(first, first + len(frame)), {})
+        first += len(frame)
 
 
 def _is_header(cells: list[str], layout: Layout) -> bool:

@@ -15,6 +15,7 @@ from herdless.events.batches import Catalog, Choices, Ratings
 from herdless.events.decoding import Decoded, Decoder
 from herdless.events.times import now
 from herdless.kafka.producer import Record
+from herdless.settings.mapping import Mapping
 from herdless.settings.service import INPUTS
 from herdless.worker.agents.categories import CategoryRegister
 from herdless.worker.agents.probation import ScaleProbation
@@ -34,7 +35,9 @@ class Ingest:
         self.context, self.control, connection = context, context.tables.control, context.settings.connection
         self._kinds = {connection.topic(kind): kind for kind in INPUTS}
         self.topics = list(self._kinds)
-        self._decoder = Decoder(context.tables.scale, connection.fields)
+        self._decoders = {
+            kind: Decoder(Mapping.from_flag(kind, connection.fields), context.tables.scale) for kind in INPUTS
+        }
         self._producer = context.producer()
         self._offsets: dict[TopicPartition, int] = {}
         self._categories = CategoryRegister(self.control, context.settings.worker.max_categories)
@@ -101,7 +104,7 @@ class Ingest:
     def _decode(self, kind: str, records: list[Any]) -> Decoded:
         times = np.array([record.timestamp or 0 for record in records], np.int64)
         # Clipped so that an absurd record time is refused as such, rather than overflowing.
-        return self._decoder.decode(kind, [r.value for r in records], np.clip(times, -(10**15), 10**15) * 1000, now())
+        return self._decoders[kind].decode([r.value for r in records], np.clip(times, -(10**15), 10**15) * 1000)
 
 
 def _dead_letter(place: TopicPartition, record: Any, reason: str, cut: bool) -> Record:

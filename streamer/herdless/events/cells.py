@@ -1,0 +1,113 @@
+"""A column of values as a site wrote them, before any rule has judged them."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from herdless_models.arrays import Bools, Ints, pick
+
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Row `r` holds `values[codes[r]]`, or `values[r]` if there are no codes. None and "" are blank."""
+
+    values: list[Any]
+    codes: Ints | None = None
+
+    @classmethod
+    def filled(cls, value: Any, rows: int) -> "Cells":
+        return cls([value], np.zeros(rows, np.int32))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Cells"]) -> "Cells":
+        values: list[Any] = []
+        codes = [np.zeros(0, np.int32)]
+        for part in parts:
+            codes.append(part.places + np.int32(len(values)))
+            values += part.values
+        return cls(values, np.concatenate(codes))
+
+    @cached_property
+    def types(self) -> set[type]:
+        return set(map(type, self.values))
+
+    @property
+    def places(self) -> Ints:
+        """Each row's place among the values."""
+        return np.arange(len(self.values), dtype=np.int32) if self.codes is None else self.codes
+
+    def spread(self, by_value: Any) -> Any:
+        """From an array with an entry for each value, one with an entry for each row."""
+        return by_value if self.codes is None else by_value[self.codes]
+
+    def distinct(self) -> "Cells":
+        """The same rows with each value once, so that a rule judges it once."""
+        if len(self.values) < 2:
+            return self
+        keys = self.values
+        # Lists cannot be keys, and True would be taken for 1.
+        if not (self.types <= {str, int, float, NoneType} or self.types <= {str, bool, NoneType}):
+            keys = [value if value is None or type(value) is str else (repr(value),) for value in keys]
+        values, codes = factorised(keys)
+        if keys is not self.values:
+            values = pick(self.values, np.unique(codes, return_index=True)[1])
+        return Cells(values, self.spread(codes))
+
+    def where(self, condition: Callable[[Any], object]) -> Bools:
+        """The rows whose value meets a condition."""
+        meets = np.fromiter(map(condition, self.values), bool, len(self.values))
+        rows: Bools = self.spread(meets) if meets.any() else np.zeros(len(self), bool)
+        return rows
+
+    def among(self, texts: Sequence[str]) -> Bools:
+        """The rows that hold one of these, or a list with one of them."""
+        wanted = set(map(comparable, texts))
+        return self.distinct().where(
+            lambda value: not wanted.isdisjoint(map(comparable, value if isinstance(value, list) else [value]))
+        )
+
+    def replaced(self, rows: Bools, other: "Cells") -> "Cells":
+        """These cells, with the other's in some rows."""
+        if not rows.any():
+            return self
+        return Cells(self.values + other.values, np.where(rows, other.places + len(self.values), self.places))
+
+    def at(self, row: int) -> Any:
+        return self.values[row if self.codes is None else self.codes[row]]
+
+    def __getitem__(self, rows: Ints) -> "Cells":
+        return Cells(pick(self.values, rows)) if self.codes is None else Cells(self.values, self.codes[rows])
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+
+def factorised(values: list[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values, and the place of each value among them."""
+    first_rows: dict[Any, int] = {}
+    first_row = np.fromiter(map(first_rows.setdefault, values, range(len(values))), np.int64, len(values))
+    places = np.cumsum(first_row == np.arange(len(values)), dtype=np.int32) - 1
+    return list(first_rows), places[first_row]
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or value in ("", [])
+
+
+def comparable(value: Any) -> str:
+    """The form in which a value is compared with a setting: `true` is `True`, and `0` is `0.0`."""
+    text = "" if value is None else str(value).casefold()
+    return whole[1] if "." in text and (whole := _WHOLE.fullmatch(text)) else text
+
+
+def quoted(value: Any, longest: int = 60) -> str:
+    """A user's value for a message: as it was written, but short and with no control characters."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return repr(text[:longest]) + ("..." if len(text) > longest else "")

@@ -1,0 +1,148 @@
+"""Apply a mapping: from the values at a site's paths to rows under our field names."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+from herdless.events.cells import Cells, comparable, is_blank
+from herdless.events.limits import MAX_ID_LENGTH
+from herdless.events.records import Each
+from herdless.events.values import is_false
+from herdless.settings.mapping import FIELDS, Mapping
+from herdless_models.arrays import Bools, Ints, ranks
+
+ITEM_FIELDS = {"impressions": "items"}
+"""The field that names the item, where it is not `item_id`."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What is to become events, with values as they were written."""
+
+    cells: dict[str, Cells]
+    """By field. One that is blank throughout may be missing."""
+    record: Ints
+    """The record that each row came from, in rising order."""
+    rank: Ints | None = None
+    """Each row's place in its record's list of items; -1 if it had no list."""
+    anonymous: Bools | None = None
+    """The rows that have a user of their own."""
+    unrated: int = 0
+    """How many rows were left out for having no rating."""
+
+    def take(self, rows: Ints) -> "Rows":
+        rank = None if self.rank is None else self.rank[rows]
+        anonymous = None if self.anonymous is None else self.anonymous[rows]
+        cells = {name: column[rows] for name, column in self.cells.items()}
+        return Rows(cells, self.record[rows], rank, anonymous, self.unrated)
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.cells[name] if name in self.cells else Cells.filled(None, len(self))
+
+    def __len__(self) -> int:
+        return len(self.record)
+
+
+def mapped_rows(mapping: Mapping, columns: dict[str, Cells], records: int) -> Rows:
+    """`columns` are by path, with a cell for each record. A record gives one row, several, or none if not wanted."""
+    fields = {name: _field(mapping, name, columns, records) for name in FIELDS[mapping.kind]}
+    cells = {name: column for name, column in fields.items() if column is not None}
+    cells |= {f"where {path}": columns[path] for path in mapping.where if path in columns}
+    rows = _one_per_item(Rows(cells, np.arange(records, dtype=np.int32)), mapping.kind)
+    for name in mapping.values.keys() | mapping.defaults.keys():
+        rows.cells[name] = _translated(rows[name], mapping.values.get(name, {}), mapping.defaults.get(name))
+    if "user_id" in fields and mapping.kind != "erasures":
+        rows = _with_anonymous(rows, mapping, columns)
+    return _wanted(rows, mapping)
+
+
+def _field(mapping: Mapping, name: str, columns: dict[str, Cells], records: int) -> Cells | None:
+    """The first value along a field's paths. A record is deleted if any of them says so."""
+    found = [columns[path] for path in mapping.paths_of(name) if path in columns]
+    if name == "user_id" and mapping.anonymous:
+        found = [cells.replaced(cells.among(mapping.anonymous), Cells.filled(None, records)) for cells in found]
+    cells = found[0] if found else None
+    for fallback in found[1:]:
+        assert cells is not None
+        open_rows = cells.where(is_blank) | (name == "deleted" and cells.where(is_false))
+        cells = cells.replaced(open_rows & ~fallback.where(is_blank), fallback)
+    return cells
+
+
+def _one_per_item(rows: Rows, kind: str) -> Rows:
+    """A record with a list of items becomes a row for each, which takes its own element of any path through it."""
+    field = ITEM_FIELDS.get(kind, "item_id")
+    lists = {Each, list} if kind in ("choices", "impressions") else {Each}
+    if field not in rows.cells or lists.isdisjoint(rows[field].types):
+        return rows
+    listed = rows[field].where(lambda value: type(value) in lists)
+    lengths = rows[field].spread(np.array([len(value) if type(value) in lists else 1 for value in rows[field].values]))
+    record = rows.record.repeat(lengths)
+    rows = replace(rows.take(record), rank=np.where(listed[record], ranks(lengths), -1))
+    assert rows.rank is not None
+    items, rank = _values(rows[field]), rows.rank.tolist()
+    for name, cells in rows.cells.items():
+        own = [n >= 0 for n in rank]
+        if name != field:
+            paired = zip(_values(cells), items, strict=True) if Each in cells.types else ()
+            own = [type(value) is type(item) is Each and value.path == item.path for value, item in paired]
+        if any(own):
+            values = [value[n] if mine else value for value, n, mine in zip(_values(cells), rank, own, strict=True)]
+            rows.cells[name] = Cells(values)
+        if name == "event_id":
+            shared = zip(_values(rows[name]), items, rank, own or [False] * len(rows), strict=True)
+            rows.cells[name] = Cells([e if mine or n < 0 else _line_id(e, item[n]) for e, item, n, mine in shared])
+    if dict in rows[field].types:
+        rows.cells[field] = Cells([v.get("item_id", v) if isinstance(v, dict) else v for v in _values(rows[field])])
+    return rows
+
+
+def _values(cells: Cells) -> list[Any]:
+    return cells.values if cells.codes is None else [cells.values[code] for code in cells.codes.tolist()]
+
+
+def _line_id(order: Any, item: Any) -> Any:
+    """The products of one order are different choices, so each needs an id of its own."""
+    if is_blank(order) or not isinstance(order, str | int) or len(str(order)) > MAX_ID_LENGTH:
+        return order
+    line = f"{order}/{item}"
+    return line if len(line) <= MAX_ID_LENGTH else xxh3_64_hexdigest(line.encode())
+
+
+def _translated(cells: Cells, meanings: dict[str, Any], default: Any) -> Cells:
+    cells, known = cells.distinct(), {comparable(theirs): ours for theirs, ours in meanings.items()}
+    values = [known.get(comparable(value), value) for value in cells.values]
+    return Cells([default if is_blank(value) else value for value in values], cells.codes)
+
+
+def _with_anonymous(rows: Rows, mapping: Mapping, columns: dict[str, Cells]) -> Rows:
+    paths = mapping.paths_of("user_id")
+    if paths and not mapping.anonymous:
+        return rows
+    anonymous = np.full(len(rows), not paths or "" in mapping.anonymous)
+    for path in columns.keys() & paths:
+        anonymous |= columns[path].among(mapping.anonymous)[rows.record]
+    return replace(rows, anonymous=anonymous & rows["user_id"].where(is_blank))
+
+
+def _wanted(rows: Rows, mapping: Mapping) -> Rows:
+    """Less the rows that do not count. Where a row may have counted before, it is taken back instead."""
+    revisable = mapping.changes and mapping.kind in ("ratings", "catalog", "verdicts")
+    unrated = (*mapping.unrated, *[""] * revisable) if mapping.kind == "ratings" else ()
+    if not (mapping.where or unrated or mapping.changes):
+        return rows
+    unwanted = np.zeros(len(rows), bool)
+    for path, allowed in mapping.where.items():
+        unwanted |= ~rows[f"where {path}"].among(allowed)
+    if revisable:
+        unwanted |= bool(unrated) and rows["rating"].among(unrated)
+        deleted = rows["deleted"].replaced(rows["deleted"].where(is_blank), Cells.filled(False, len(rows)))
+        rows.cells["deleted"] = deleted.replaced(unwanted, Cells.filled(True, len(rows)))
+        return rows
+    if unrated and (blank := rows["rating"].among(unrated) & ~unwanted).any():
+        blank &= rows["deleted"].where(lambda value: is_blank(value) or is_false(value))
+        blank &= ~rows["item_id"].where(is_blank)
+        rows, unwanted = replace(rows, unrated=int(blank.sum())), unwanted | blank
+    return rows.take(np.flatnonzero(~unwanted)) if unwanted.any() else rows

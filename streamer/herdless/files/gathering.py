@@ -1,0 +1,156 @@
+"""Gather a table's batches into compact columns: each text once, and a code per row."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from herdless.errors import InputError
+from herdless.events.cells import Cells
+from herdless.events.records import top_keys, values_at
+from herdless.events.spelled_times import NO_TIME
+from herdless.files.formats.table import Batch, Table
+from herdless.files.times import plain_times
+from herdless.settings.mapping import FIELDS, Mapping
+from herdless.threads import mapped
+from herdless_models.arrays import Ints
+
+MISSING = ["", "NULL", "\\N", "#N/A"]
+"""How databases and spreadsheets write an empty cell."""
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """A file's readable rows, less the blank ones."""
+
+    columns: dict[str, Cells]
+    """By path."""
+    lines: Ints
+    times: Ints
+    """The timestamps that were plain, whose cells are left blank; elsewhere NO_TIME."""
+    faults: dict[int, str]
+
+
+class Column:
+    """Takes one column in pieces: all of them texts in Polars, or all of them lists of any values."""
+
+    def __init__(self) -> None:
+        self._texts = pl.Series([""])
+        self._waiting: list[tuple[int, pl.Series]] = []
+        self._coded: list[tuple[int, Ints]] = []
+        self._values: list[Any] = [None]
+
+    def add(self, row: int, piece: pl.Series | list[Any]) -> None:
+        """The cells from this row on. Rows that are never given are blank."""
+        if isinstance(piece, list):
+            cells = Cells(piece).distinct()
+            self._coded.append((row, cells.places + len(self._values)))
+            self._values += cells.values
+            return
+        self._waiting.append((row, piece.fill_null("")))
+        # Each round goes over the known texts again, so it waits for enough rows to be worth that.
+        if sum(len(texts) for _, texts in self._waiting) >= 2 * len(self._texts):
+            self._code_waiting()
+
+    def finish(self, rows: int, untyped: bool) -> Cells:
+        if self._waiting:
+            self._code_waiting()
+        codes = np.zeros(rows, np.int32)
+        while self._coded:
+            row, piece = self._coded.pop()
+            codes[row : row + len(piece)] = piece
+        if len(self._values) > 1:
+            return Cells(self._values, codes).distinct()
+        return Cells((_tidy(self._texts).fill_null("") if untyped else self._texts).to_list(), codes)
+
+    def _code_waiting(self) -> None:
+        """A Categorical would take twice as long for a million ids."""
+        texts = pl.concat([self._texts, *(piece for _, piece in self._waiting)], rechunk=True).to_frame("text")
+        first = texts.with_row_index().select(pl.col("index").first().over("text")).to_series().to_numpy()
+        new, at = first == np.arange(len(first), dtype=first.dtype), len(self._texts)
+        code = np.cumsum(new, dtype=np.min_scalar_type(np.count_nonzero(new))) - 1
+        for row, piece in self._waiting:
+            self._coded.append((row, code.take(first[at : at + len(piece)])))
+            at += len(piece)
+        # Adding "" copies the texts, which would otherwise keep earlier buffers alive.
+        self._texts, self._waiting = texts["text"].filter(new) + "", []
+
+
+def gather(table: Table, mapping: Mapping, paths: list[str]) -> Gathered:
+    columns: defaultdict[str, Column] = defaultdict(Column)
+    faults: dict[int, str] = {}
+    rows = 0
+
+    def code(split: tuple[Batch, Ints]) -> tuple[Ints, Ints]:
+        nonlocal rows
+        batch, times = split
+        for path, piece in batch.columns.items():
+            columns[path].add(rows, piece)
+        faults.update(batch.faults)
+        rows += len(times)
+        return batch.lines.astype(np.uint32), times
+
+    # One thread codes the batches in turn, while this one reads on.
+    split = map(partial(_split, mapping, paths), table.batches(mapping, paths))
+    parts = [(np.zeros(0, np.uint32), np.zeros(0, np.int64)), *mapped(code, split, threads=1, ahead=16)]
+    lines, times = map(np.concatenate, zip(*parts, strict=True))
+    finished = mapped(lambda column: column.finish(rows, table.untyped), columns.values(), threads=2)
+    cells = dict(zip(columns, finished, strict=True))
+    if table.untyped and not (filled := times != NO_TIME).all():
+        for column in cells.values():
+            filled |= column.where(bool)
+        if len(kept := np.flatnonzero(filled)) < rows:
+            return Gathered({path: column[kept] for path, column in cells.items()}, lines[kept], times[kept], faults)
+    return Gathered(cells, lines, times, faults)
+
+
+def _split(mapping: Mapping, paths: list[str], batch: Batch) -> tuple[Batch, Ints]:
+    """The batch's columns by path, and its plain times."""
+    fields = [(name, path) for name in FIELDS[mapping.kind] for path in mapping.paths_of(name)]
+    columns: dict[str, pl.Series | list[Any]] = {}
+    times = np.full(len(batch.lines), NO_TIME)
+    for path in paths:
+        column, uses = _at(path, batch), [name for name, other in fields if other == path]
+        only_times = uses == ["timestamp"] and mapping.paths_of("timestamp") == (path,)
+        if column is not None and only_times and path not in mapping.where and not (mapping.values or mapping.defaults):
+            times, column = plain_times(column, mapping.dates)
+        if isinstance(column, list):
+            columns[path] = column
+        elif column is not None and column.null_count() < len(column):
+            columns[path] = _as_text(column, uses[0] if uses else path)
+    return batch._replace(columns=columns), times
+
+
+def _at(path: str, batch: Batch) -> Any:
+    keys = [key for key in top_keys(path) if key in batch.columns]
+    if path in keys and (keys == [path] or isinstance(batch.columns[path], pl.Series)):
+        return batch.columns[path]
+    lists = {key: column if isinstance(column := batch.columns[key], list) else column.to_list() for key in keys}
+    return values_at(path, lists.get)
+
+
+def _tidy(written: pl.Series) -> pl.Series:
+    trimmed = written.str.strip_chars().str.replace_all("\xa0", " ", literal=True)
+    return trimmed.set(trimmed.is_in(MISSING).fill_null(False), None)
+
+
+def _as_text(column: pl.Series, field: str) -> pl.Series | list[Any]:
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if column.dtype.is_float() and field.endswith("_id"):
+        # pandas turns a column of whole numbers into floats as soon as one is missing.
+        exact = 2 ** (53 if column.dtype == pl.Float64 else 24)
+        if not ((column == column.round()) & (column.abs() < exact)).all():
+            raise InputError(f"{field} holds floats that may have lost digits; load that column as text")
+        column = column.cast(pl.Int64)
+    if field in ("category", "tags") and column.dtype == pl.List(pl.String):
+        return "|" + column.list.join("|")
+    if column.dtype.is_nested():
+        return column.to_list()
+    with suppress(pl.exceptions.PolarsError):
+        return column.cast(pl.String)
+    raise InputError(f"{field} has the type {column.dtype}; make it text or a number")
