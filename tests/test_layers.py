@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"cli", "notebook"},
-    {"http", "stack", "evaluation"},
+    {"http", "stack", "evaluation", "rebuild"},
     {"worker"},
     {"migration"},
     {"admin"},

@@ -28,6 +28,18 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Over 1% of {{ $labels.kind }} are being refused."}
 
+      - alert: HerdlessRefusingAll
+        expr: max by (job, kind) (herdless_refusing_all) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "A worker is refusing all {{ $labels.kind }}."}
+
+      - alert: HerdlessSettingsDiffer
+        expr: herdless_settings_overruled == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Worker {{ $labels.instance }} has other settings than are in force, and ignores its own."}
+
       - alert: HerdlessRefitFailing
         expr: max by (job) (herdless_refit_failed) == 1
         for: 15m

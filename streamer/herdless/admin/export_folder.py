@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 
 from herdless.admin.exporting import export_events
+from herdless.admin.gaps import Coverage
 from herdless.errors import InputError
 from herdless.events.batches import kind_of
 from herdless.events.encoding import encode
-from herdless.kafka.topics import Offsets
 from herdless.settings.scale import Scale
 from herdless.settings.service import INPUTS
 from herdless.tables.reader import TableReader
@@ -22,21 +22,23 @@ class Manifest(msgspec.Struct):
     events: dict[str, int]
     """By kind."""
     covers: list[tuple[str, int, int]]
-    """Topic, partition and offset: every input before it has had its effect on the export."""
+    """Topic, partition and offset: every record before it has had its effect on the export."""
+    topic_ids: dict[str, str] = {}
 
     @property
-    def offsets(self) -> Offsets:
-        return {(topic, partition): offset for topic, partition, offset in self.covers}
+    def coverage(self) -> Coverage:
+        return Coverage({(topic, partition): offset for topic, partition, offset in self.covers}, self.topic_ids)
 
 
 def events_file(folder: Path, kind: str) -> Path:
     return folder / f"{kind}.jsonl"
 
 
-def write_export(tables: TableReader, folder: Path, covered: Offsets) -> Manifest:
+def write_export(tables: TableReader, folder: Path, covered: Coverage) -> Manifest:
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty; export into a new folder")
-    manifest = Manifest(tables.scale, dict.fromkeys(INPUTS, 0), [(*place, at) for place, at in sorted(covered.items())])
+    covers = [(*place, offset) for place, offset in sorted(covered.offsets.items())]
+    manifest = Manifest(tables.scale, dict.fromkeys(INPUTS, 0), covers, covered.ids)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as stack:

@@ -7,6 +7,7 @@ import msgspec
 from herdless.admin.progress import Progress
 from herdless.kafka.topics import Topics
 from herdless.tables.control import REBUILDING, Heartbeat
+from herdless.tables.generations import Generations
 from herdless.tables.reader import TableReader
 
 
@@ -14,6 +15,8 @@ class Status(msgspec.Struct):
     scale: str
     shards: int
     rebuilding: bool
+    rebuild: str | None
+    """What a rebuild is doing."""
     items: int
     users: int
     lag: int
@@ -30,10 +33,14 @@ class Status(msgspec.Struct):
 
 def read_status(tables: TableReader, topics: Topics) -> Status:
     progress = Progress(tables, topics)
+    rebuild = Generations(tables.client, tables.deployment.prefix).progress()
+    if not rebuild and REBUILDING in tables.control.flags():
+        rebuild = "waiting for the workers to read what came meanwhile"
     return Status(
         scale=str(tables.scale),
         shards=tables.deployment.shards,
-        rebuilding=REBUILDING in tables.control.flags(),
+        rebuilding=rebuild is not None,
+        rebuild=rebuild,
         items=tables.sizes("items", "about"),
         users=tables.sizes("users", "facts"),
         lag=progress.lag("inputs"),

@@ -1,17 +1,19 @@
 """What `status` and `refit` print."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from herdless.admin.status import Status
+from herdless.tables.control import Heartbeat
 from herdless.terminal.printing import print_table, printable
 
 SHOWN_MODELS = 30
 
 
 def print_status(status: Status) -> None:
-    form = f"scale {status.scale}, {status.shards} shards" + ", being rebuilt" * status.rebuilding
+    form = f"scale {status.scale}, {status.shards} shards"
     unpublished = f"{status.unpublished_scores:,} scores, {status.unpublished_recommendations:,} lists"
     ready = sum(not heartbeat.trouble for heartbeat in status.workers)
     lines = [
@@ -20,16 +22,23 @@ def print_status(status: Status) -> None:
         f"To publish    {unpublished}",
         f"Dead letters  {status.dead_letters:,}" + " (see `herdless watch dead-letters`)" * bool(status.dead_letters),
         f"Workers       {ready} ready of {len(status.workers)}",
-        *(
-            f"              {heartbeat.worker}: {heartbeat.trouble}"
-            for heartbeat in status.workers
-            if heartbeat.trouble
-        ),
+        *(f"              {worker.worker}: {note}" for worker in status.workers for note in _notes(worker)),
     ]
+    if status.rebuild:
+        lines.append(f"Rebuild       {status.rebuild}")
     if status.refit_failure:
         lines.append(f"Last refit    failed: {status.refit_failure}")
     click.echo("\n".join(map(printable, lines)) + "\n")
     print_models(status.models)
+
+
+def _notes(worker: Heartbeat) -> Iterator[str]:
+    if worker.trouble:
+        yield worker.trouble
+    if worker.overruled:
+        yield f"ignores its {', '.join(worker.overruled)}, as other workers have other settings"
+    if worker.refusing:
+        yield f"is refusing all {' and '.join(worker.refusing)}"
 
 
 def print_models(models: list[dict[str, Any]]) -> None:

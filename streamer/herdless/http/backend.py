@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 
 from herdless.errors import HerdlessError, InputError
 from herdless.http.errors import RequestError, busy, unavailable
-from herdless.http.session import FRESH, Session
+from herdless.http.session import FRESH, OutdatedError, Session
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
 
@@ -76,7 +76,15 @@ class Backend:
     async def _run(self, lane: Lane, job: Callable[[Session], T]) -> T:
         self._require_session()
         # The session may be lost while the job waits, and then it must not wait for Redis as well.
-        return await lane.run(lambda: self._guarded(lambda: job(self._require_session())))
+        return await lane.run(lambda: self._guarded(lambda: self._on_current(job)))
+
+    def _on_current(self, job: Callable[[Session], T]) -> T:
+        """No request fails because a rebuild has switched the tables."""
+        try:
+            return job(self._require_session())
+        except OutdatedError:
+            self.session = Session(self.settings)
+            return job(self.session)
 
     def _require_session(self) -> Session:
         if session := self.session:

@@ -67,6 +67,17 @@ DECLARED = (
     ),
     Declared("herdless_retries_total", "Errors after which the worker tried again.", lambda now: now.heartbeat.retries),
     Declared(
+        "herdless_settings_overruled",
+        "1 if the worker was started with other settings for scores or lists than are in force.",
+        lambda now: bool(now.heartbeat.overruled),
+    ),
+    Declared(
+        "herdless_refusing_all",
+        "1 if the worker has refused the last 20 records of this kind, or more.",
+        lambda now: _by_kind(dict.fromkeys(now.heartbeat.refusing, 1)),
+        "kind",
+    ),
+    Declared(
         "herdless_refit_timestamp_seconds",
         "When the site's last refit ended; 0 before the first.",
         lambda now: now.of_view(lambda view: view.fit.ended),

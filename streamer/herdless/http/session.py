@@ -11,6 +11,7 @@ from herdless.engine.scoring.directory import Lookup
 from herdless.errors import HerdlessError
 from herdless.http.traffic import Traffic
 from herdless.settings.worker import Settings
+from herdless.tables.in_force import in_force
 from herdless.tables.reader import TableReader
 from herdless.tables.view import View
 
@@ -24,12 +25,18 @@ READ_AHEAD, PAGE = 25_000, 1000
 _NOBODY = Users.new(np.zeros(1, np.uint64)).activity()
 
 
+class OutdatedError(HerdlessError):
+    def __init__(self) -> None:
+        super().__init__("the tables or the settings in force have changed")
+
+
 class Session:
     """Any thread may read `tables` and the view's models. Only one may call the methods."""
 
     def __init__(self, settings: Settings) -> None:
         self.tables = TableReader.connect(settings.connection)
-        self.view = View(self.tables, settings.scoring, settings.recommending)
+        self._settings, self._in_force = settings, in_force(self.tables.client, settings)
+        self.view = View(self.tables, self._in_force.scoring, self._in_force.recommending)
         self.traffic = Traffic(self.tables.control)
         self.categories: set[str] = set()
         """Those known to exist. It is replaced whole, so any thread may use it."""
@@ -74,7 +81,7 @@ class Session:
         self._read = recommender.lookup, first + len(page)
 
     def _refresh(self) -> None:
-        if self.tables.replaced():
-            raise HerdlessError("the tables have been rebuilt or lost")
+        if self.tables.replaced() or in_force(self.tables.client, self._settings) != self._in_force:
+            raise OutdatedError
         self.view.refresh()
         self._refreshed_at = time.monotonic()

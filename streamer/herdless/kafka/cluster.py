@@ -57,6 +57,10 @@ class Cluster:
     def offsets(self, topics: Iterable[str], which: OffsetSpec, isolation: int) -> Offsets:
         return self._ask(_offsets, list(topics), which, isolation)
 
+    def committed(self, group: str) -> Offsets:
+        found = self._ask(KafkaAdminClient.list_group_offsets, group)[group]
+        return {(partition.topic, partition.partition): place.offset for partition, place in found.items()}
+
     def configs(self, topics: Iterable[str]) -> dict[str, TopicConfig]:
         """Of those whose settings we may read. For the others kafka-python gives none, and drops the error."""
         if not (wanted := [ConfigResource("topic", topic) for topic in topics]):
@@ -95,6 +99,9 @@ class Cluster:
 
         if topics:
             self._ask(request)
+
+    def delete_before(self, offsets: Offsets) -> None:
+        self._ask(KafkaAdminClient.delete_records, {TopicPartition(*place): at for place, at in offsets.items()})
 
     def _ask(self, request: Callable[..., T], *arguments: Any) -> T:
         deadline = time.monotonic() + FAILOVER_SECONDS

@@ -1,12 +1,13 @@
 """Sending whole batches to Kafka, and knowing that they arrived."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import ProducerFenced
+from aiokafka.partitioner import murmur2
 
 from herdless.engine.ordering import split
 from herdless.events.batches import Columns
@@ -56,13 +57,6 @@ class BatchProducer:
             await asyncio.wait_for(self._producer.start(), TIMEOUT)
         return self._producer
 
-    async def address(self, topic: str, keys: Keys, records: Sequence[Record]) -> Outgoing:
-        """Give each record the partition of its key, which does not depend on the number of shards."""
-        if not records:
-            return {}
-        partitions = len(await (await self.start()).partitions_for(topic))
-        return {(topic, part): [records[row] for row in rows.tolist()] for part, rows in split(keys, partitions)}
-
     async def send(self, outgoing: Outgoing) -> None:
         """Return once Kafka has acknowledged every record, as one transaction if there is a transactional id."""
         if not outgoing:
@@ -76,6 +70,13 @@ class BatchProducer:
                     tasks.create_task(_send_in_order(producer, *place, records))
             if self._transactional_id:
                 await producer.commit_transaction()
+
+    async def touch(self, places: list[tuple[str, int]]) -> None:
+        """Commit a transaction without records, for which Kafka writes a marker to each of these partitions."""
+        producer = await self.start()
+        async with asyncio.timeout(TIMEOUT), producer.transaction():
+            for place in places:
+                producer._txn_manager.maybe_add_partition_to_txn(TopicPartition(*place))
 
     def close(self) -> "asyncio.Task[None]":
         """Abandon whatever has not been acknowledged. There is no need to wait for the result."""
@@ -104,6 +105,18 @@ async def _abandon(producer: AIOKafkaProducer | None) -> None:
     for step in producer._sender.close, producer.client.close, producer.stop:
         with suppress(Exception):
             await asyncio.wait_for(step(), 1)
+
+
+def partition_of(key: bytes, partitions: int) -> int:
+    """As Kafka's Java client chooses it, so that an output can be joined with a topic that has the same keys."""
+    return (int(murmur2(key)) & 0x7FFFFFFF) % partitions if partitions > 1 else 0
+
+
+def by_partition(topic: str, partitions: int, records: Iterable[Record]) -> Outgoing:
+    outgoing = Outgoing()
+    for record in records:
+        outgoing.setdefault((topic, partition_of(record[0] or b"", partitions)), []).append(record)
+    return outgoing
 
 
 def shuffle(outgoing: Outgoing, topic: str, shards: int, batch: Columns, keys: Keys) -> None:

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
-from herdless.tables.deployment import DEFAULT_SHARDS, Deployment
+from herdless.tables.deployment import DEFAULT_SHARDS, RESTORED, Deployment
 
-WEEK_MS = 7 * 24 * 3600 * 1000
+DAY_MS = 24 * 3600 * 1000
+WEEK_MS = 7 * DAY_MS
+PINS = "pins"
 BUSY = ("ratings", "choices", "scores", "recommendations")
 """These get a partition for each shard, and the other public topics one."""
 
@@ -29,8 +31,11 @@ INPUT = TopicSpec({"cleanup.policy": "delete", "retention.ms": "-1", "retention.
 """A rebuild reads the inputs again, so they never expire."""
 INTERNAL = TopicSpec({"cleanup.policy": "delete", "retention.ms": str(WEEK_MS), "retention.bytes": "-1"})
 """A week is how far Redis can go back and be brought up to date by the workers alone."""
-OUTPUT = TopicSpec({"cleanup.policy": "compact"}, {"max.compaction.lag.ms": (str(WEEK_MS),)})
-"""The lag bounds how long an erased user's last list outlives its tombstone."""
+OUTPUT = TopicSpec(
+    {"cleanup.policy": "compact"},
+    {"max.compaction.lag.ms": (str(3 * DAY_MS), str(WEEK_MS)), "segment.ms": (str(DAY_MS),)},
+)
+"""The lag bounds how long an erased user's last list outlives its tombstone, if the segment has ended by then."""
 DEAD_LETTERS = TopicSpec(
     {"cleanup.policy": "delete", "retention.ms": str(4 * WEEK_MS)},
     {"max.message.bytes": (str(64 << 20), str(8 << 20))},
@@ -41,13 +46,14 @@ Wanted = dict[str, tuple[int, TopicSpec]]
 
 
 def public_topics(connection: ConnectionSettings, shards: int | None) -> Wanted:
-    specs = dict.fromkeys(INPUTS, INPUT) | dict.fromkeys(OUTPUTS, OUTPUT) | {"dead-letters": DEAD_LETTERS}
+    specs = dict.fromkeys(INPUTS, INPUT) | dict.fromkeys((*OUTPUTS, PINS), OUTPUT) | {"dead-letters": DEAD_LETTERS}
     wide = shards or DEFAULT_SHARDS
     return {connection.topic(name): (wide if name in BUSY else 1, spec) for name, spec in specs.items()}
 
 
 def internal_topics(deployment: Deployment) -> Wanted:
-    return {deployment.topic(side): (deployment.shards, INTERNAL) for side in ("users", "items")}
+    marker = {deployment.topic(RESTORED): (1, INTERNAL)} if deployment.restored else {}
+    return {deployment.topic(side): (deployment.shards, INTERNAL) for side in ("users", "items")} | marker
 
 
 def keeps_last_records(config: Config) -> bool:

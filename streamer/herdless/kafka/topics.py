@@ -1,18 +1,24 @@
 """The deployment's topics, and what Kafka says of them."""
 
+import time
 from collections.abc import Iterable
 from typing import Self
 
 from kafka import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
-from herdless.errors import DeniedError
-from herdless.kafka.cluster import Cluster
+from herdless.errors import DeniedError, HerdlessError, UnreachableError
+from herdless.kafka.cluster import RETRY_PAUSE, Cluster
 from herdless.kafka.cluster import Offsets as Offsets
 from herdless.kafka.provisioning import provide
-from herdless.kafka.topic_specs import internal_topics, public_topics
+from herdless.kafka.topic_specs import PINS, internal_topics, public_topics
 from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
 from herdless.tables.deployment import Deployment
+
+CONFIG_SECONDS = 10
+"""How long the brokers may take to hear of a changed setting."""
+_DELETABLE = {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "compact,delete"}
+"""Kafka deletes records on request only where they could expire. In this order, none ever does."""
 
 
 class Topics:
@@ -22,6 +28,7 @@ class Topics:
         self.connection = connection
         self.inputs = [connection.topic(name) for name in INPUTS]
         self.outputs = [connection.topic(name) for name in OUTPUTS]
+        self.pins = connection.topic(PINS)
         self.cluster = Cluster(connection)
 
     def __enter__(self) -> Self:
@@ -65,6 +72,39 @@ class Topics:
     def ids(self, topics: Iterable[str]) -> dict[str, str]:
         """A topic that is deleted and made again has another."""
         return {topic["name"]: str(topic.get("topic_id")) for topic in self.cluster.describe(topics)}
+
+    def layout(self, outputs: Iterable[str]) -> dict[str, tuple[str, int]]:
+        """By short name, each topic's id and number of partitions."""
+        names = {self.connection.topic(name): name for name in outputs}
+        described = self.cluster.describe(names)
+        return {names[topic["name"]]: (str(topic.get("topic_id")), len(topic["partitions"])) for topic in described}
+
+    def cut(self, offsets: Offsets) -> str | None:
+        """Delete compacted topics' records before these offsets, or say why Kafka refuses."""
+        topics = {topic for topic, _ in offsets}
+        try:
+            for topic in topics:
+                for name, value in _DELETABLE.items():
+                    if refusal := self.cluster.set_config(topic, name, value):
+                        return refusal
+            return self._delete_before(offsets) if offsets else None
+        finally:
+            for topic in topics:
+                self.cluster.set_config(topic, "cleanup.policy", "compact")
+
+    def _delete_before(self, offsets: Offsets) -> str | None:
+        deadline = time.monotonic() + CONFIG_SECONDS
+        while True:
+            try:
+                self.cluster.delete_before(offsets)
+            except UnreachableError:
+                raise
+            except HerdlessError as error:
+                if isinstance(error, DeniedError) or time.monotonic() > deadline:
+                    return str(error)
+                time.sleep(RETRY_PAUSE)
+            else:
+                return None
 
     def compacted(self, topics: Iterable[str]) -> list[str]:
         existing = self.ids(topics)

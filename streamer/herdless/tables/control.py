@@ -46,6 +46,12 @@ class Heartbeat(msgspec.Struct):
     """Records, by output."""
     retries: int = 0
     """Times that an agent met an error and went back to the stored state."""
+    settings: str = ""
+    """A digest of the settings for scores and lists that it was started with."""
+    overruled: list[str] = []
+    """Those of them that it does not use, as other workers were there first with others."""
+    refusing: list[str] = []
+    """The kinds of which it has lately refused every record."""
 
 
 class Probation(StrEnum):
@@ -60,7 +66,7 @@ class Probation(StrEnum):
 class Control:
     def __init__(self, client: Client, deployment: Deployment) -> None:
         self.client = client
-        self._namespace = deployment.namespace
+        self._namespace, self._workers = deployment.namespace, f"{deployment.prefix}:workers"
 
     def key(self, name: str) -> str:
         return f"{self._namespace}:{{control}}:{name}"
@@ -118,14 +124,17 @@ class Control:
 
     def report(self, heartbeat: Heartbeat) -> None:
         stamped = msgspec.structs.replace(heartbeat, time=self.clock())
-        self.client.hset(self.key("workers"), heartbeat.worker, msgspec.json.encode(stamped))
+        self.client.hset(self._workers, heartbeat.worker, msgspec.json.encode(stamped))
+
+    def withdraw(self, worker: str) -> None:
+        self.client.hdel(self._workers, worker)
 
     def heartbeats(self) -> list[Heartbeat]:
         """Of the workers that are alive. The others are forgotten."""
-        heartbeats = [msgspec.json.decode(stored, type=Heartbeat) for stored in self.client.hvals(self.key("workers"))]
+        heartbeats = [msgspec.json.decode(stored, type=Heartbeat) for stored in self.client.hvals(self._workers)]
         now = self.clock()
         if gone := [heartbeat.worker for heartbeat in heartbeats if now - heartbeat.time > HEARTBEAT_LIFE]:
-            self.client.hdel(self.key("workers"), *gone)
+            self.client.hdel(self._workers, *gone)
         return sorted(
             (heartbeat for heartbeat in heartbeats if heartbeat.worker not in gone),
             key=lambda heartbeat: heartbeat.worker,
@@ -133,7 +142,7 @@ class Control:
 
     def clock(self) -> float:
         """Redis's time, on which all machines agree."""
-        seconds, microseconds = self.client.eval("return redis.call('TIME')", 1, self.key("workers"))
+        seconds, microseconds = self.client.eval("return redis.call('TIME')", 1, self._workers)
         return int(seconds) + int(microseconds) / 1e6
 
     def refitting(self) -> bool:
@@ -150,7 +159,7 @@ class Control:
 
 
 REBUILDING = "rebuilding"
-"""Nothing is published until the inputs have been read again."""
+"""Nothing is published until the inputs have been read to their end."""
 REFIT_COMING = "refit-coming"
 """Someone waits for a refit, so lists made now would only be made again."""
 HURRY = "hurry"

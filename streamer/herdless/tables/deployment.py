@@ -11,6 +11,15 @@ from herdless.tables.shard import Shard
 
 FORMAT = 2
 DEFAULT_SHARDS = 8
+RESTORED = "restored"
+"""An empty internal topic of this name says what `Deployment.restored` does, and outlives Redis."""
+
+_SWAP = """
+local stored = redis.call('GET', KEYS[1])
+if (stored and cjson.decode(stored).generation or '') ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[2])
+return 1
+"""
 
 
 class _Format(msgspec.Struct):
@@ -25,10 +34,18 @@ class Deployment(msgspec.Struct, frozen=True):
     shards: int
     rebuilt: bool
     """Whether an earlier generation may have left records on the output topics."""
+    restored: bool = False
+    """Whether the tables hold events that came from an export, and may be on no input topic."""
+    earlier_shards: tuple[int, ...] = ()
+    """The counts that rebuilds have changed. Workers may still be started with them."""
 
     @classmethod
     def new(cls, prefix: str, scale: Scale, shards: int | None, *, rebuilt: bool = False) -> "Deployment":
         return cls(FORMAT, prefix, secrets.token_hex(4), scale, shards or DEFAULT_SHARDS, rebuilt)
+
+    def successor(self, scale: Scale, shards: int | None) -> "Deployment":
+        new = self.new(self.prefix, scale, shards or self.shards, rebuilt=True)
+        return msgspec.structs.replace(new, earlier_shards=tuple({*self.earlier_shards, self.shards} - {new.shards}))
 
     @classmethod
     def load(cls, client: Client, prefix: str) -> "Deployment | None":
@@ -51,9 +68,15 @@ class Deployment(msgspec.Struct, frozen=True):
     def store(self, client: Client, *, replace: bool) -> None:
         client.set(f"{self.prefix}:deployment", msgspec.json.encode(self), nx=not replace)
 
+    def store_instead_of(self, client: Client, old: "Deployment | None") -> bool:
+        """Whether that was still the one in use."""
+        expected = old.generation if old else ""
+        return bool(client.eval(_SWAP, 1, f"{self.prefix}:deployment", expected, msgspec.json.encode(self)))
+
     def check(self, scale: Scale, shards: int | None) -> None:
         """Refuse settings that the tables were not made with."""
-        for flag, wanted, held in ("--scale", scale, self.scale), ("--shards", shards or self.shards, self.shards):
+        shards = self.shards if shards is None or shards in self.earlier_shards else shards
+        for flag, wanted, held in ("--scale", scale, self.scale), ("--shards", shards, self.shards):
             if wanted != held:
                 raise InputError(
                     f"the tables were made with {flag} {held}, not {wanted}; start with {flag} {held}, "
@@ -67,6 +90,10 @@ class Deployment(msgspec.Struct, frozen=True):
     def topic(self, side: str) -> str:
         """The internal topic of the `users` or the `items`."""
         return f"{self.prefix}.internal.{self.generation}.{side}"
+
+    def publisher(self, side: str, index: int) -> str:
+        """The transactional id under which a shard's records are sent, in every generation."""
+        return f"{self.prefix}.{side}-{index}"
 
     def shard(self, side: str, index: int) -> Shard:
         return Shard(self.namespace, f"{side}-{index}", index)

@@ -32,6 +32,10 @@ class Fit(msgspec.Struct, frozen=True):
     """The version that the models topic shows."""
     topic_keys: list[str] = []
     """The categories that may have a record there."""
+    placed: int = 0
+    """The step of the outputs' `Placement` by which it was last written."""
+    pins: int = 0
+    """The offset up to which the pins topic has had its effect."""
 
 
 class Fits:

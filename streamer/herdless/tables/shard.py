@@ -43,6 +43,8 @@ class State(msgspec.Struct):
     """Everything before this offset has reached the output topic."""
     swept: int = 0
     """Every record has been checked against the fit of this version."""
+    placed: int = 0
+    """The last step of the outputs' `Placement` that the shard has done."""
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from herdless.events.times import next_version
-from herdless.kafka.producer import BatchProducer, Outgoing, Record
+from herdless.kafka.producer import BatchProducer, Outgoing, Record, by_partition
 from herdless.tables.shard import Shard, Shards
 from herdless.tables.writes import Writes
 from herdless.worker.consumer.rounds import Fetch
@@ -72,7 +72,8 @@ class ClaimedShards(Shards):
         for name, (keys, records) in outputs.items():
             for shard, rows in self.split(keys):
                 producer, topic = self.claimed[shard.index].producer, self.context.settings.connection.topic(name)
-                outgoing.setdefault(producer, {}).update(await producer.address(topic, keys[rows], pick(records, rows)))
+                placed = by_partition(topic, self.context.placement.partitions(name), pick(records, rows))
+                outgoing.setdefault(producer, {}).update(placed)
         if outgoing:
             # Storing the version first means that no successor uses a lower one, whatever its clock says.
             self.commit(before)

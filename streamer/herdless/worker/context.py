@@ -8,10 +8,13 @@ from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 
+from herdless.events.batches import Erasures
 from herdless.kafka.producer import BatchProducer
 from herdless.kafka.topics import Offsets, Topics
 from herdless.settings.worker import Settings
 from herdless.tables.connection import refuse_eviction
+from herdless.tables.generations import Generations
+from herdless.tables.placement import Placement
 from herdless.tables.reader import TableReader
 from herdless.tables.view import View
 from herdless.worker.consumer.rounds import Fetch
@@ -55,6 +58,9 @@ class Context:
         self.settings, self.tables, self.topics = settings, tables, topics
         self.view = View(tables, settings.scoring, settings.recommending)
         self.flags: set[str] = set()
+        self.placement = Placement.load(tables.control)
+        self.replaced = False
+        """Whether the deployment has moved on to other tables, or lost these."""
         self.load = Load()
         self.accepted: Counter[str] = Counter()
         self.refused: Counter[str] = Counter()
@@ -67,13 +73,19 @@ class Context:
             refuse_eviction(self.tables.client)
             self._policy_checked_at = time.monotonic()
         if time.monotonic() - self._looked_at > LOOK_INTERVAL:
-            self.flags = self.tables.control.flags()
+            self.replaced, self.flags = self.tables.replaced(), self.tables.control.flags()
+            self.placement = Placement.load(self.tables.control)
             self.view.refresh()
             self._looked_at = time.monotonic()
 
     def producer(self, transactional_id: str | None = None) -> BatchProducer:
         """Agents write to Kafka only through these, so that a rebuild can run them beside the live ones."""
         return BatchProducer(self.settings.connection, transactional_id)
+
+    def erase_elsewhere(self, erasures: Erasures) -> None:
+        """From the tables that the last rebuild has kept as a way back."""
+        deployment = self.tables.deployment
+        Generations(self.tables.client, deployment.prefix).erase_from_previous(deployment, erasures)
 
     async def starts(self, topics: list[str]) -> Offsets:
         return await asyncio.to_thread(self.topics.starts, topics)

@@ -6,10 +6,10 @@ import logging
 import os
 import signal
 import socket
-import sys
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from aiokafka import TopicPartition
@@ -20,28 +20,27 @@ from herdless.kafka.topics import Topics
 from herdless.memory import suit_batches
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
-from herdless.tables.control import Heartbeat
-from herdless.tables.deployment import Deployment
+from herdless.tables.control import REBUILDING, Heartbeat
+from herdless.tables.in_force import InForce
 from herdless.worker.agents.ingest import Ingest
 from herdless.worker.agents.items import ItemAgent
 from herdless.worker.agents.users import UserAgent
+from herdless.worker.agreement import Agreement
 from herdless.worker.children import Subprocess
 from herdless.worker.consumer.app import build_app
 from herdless.worker.consumer.rounds import Fetch, Stage
 from herdless.worker.consumer.transport import crashed
 from herdless.worker.context import Context
 from herdless.worker.health import Health
+from herdless.worker.refusing import RefusalStreaks
 from herdless.worker.startup import check_topics, open_tables
 
 STOP_SECONDS = 8.0
 HEARTBEAT_INTERVAL = 0.5
 WATCH_INTERVAL = 2.0
+REFITTER = "herdless.worker.refit.process"
 
 log = logging.getLogger(__name__)
-
-
-class _RebuiltError(Exception):
-    """The deployment has moved on to new tables, and the worker must start afresh."""
 
 
 class Worker:
@@ -52,9 +51,11 @@ class Worker:
             "group_id": settings.connection.prefix,
             "session_timeout_ms": round(settings.worker.session_timeout * 1000),
         }
+        self._name = f"{socket.gethostname()}-{os.getpid()}"
         self._context: Context | None = None
+        self._agreement, self._streaks = Agreement(settings), RefusalStreaks()
         self._http = Subprocess("herdless.http.server", settings)
-        self._refitter = Subprocess("herdless.worker.refit.process", settings)
+        self._refitter = Subprocess(REFITTER, settings)
         self._stopped: asyncio.Future[BaseException | None] = asyncio.get_running_loop().create_future()
         self._app: Any = None
 
@@ -71,6 +72,9 @@ class Worker:
         for task in tasks:
             task.cancel()
         await asyncio.gather(self._http.end(), self._refitter.end())
+        if self._context:
+            with suppress(*REDIS_ERRORS):
+                self._context.tables.control.withdraw(self._name)
         if self._app:
             # Leaving the group spares the other workers the session timeout.
             await asyncio.wait([asyncio.create_task(self._app.stop())], timeout=STOP_SECONDS / 2)
@@ -81,7 +85,7 @@ class Worker:
         self._context.load.observe(fetches, self._context.topics.inputs)
         with self.health.watching("Redis"):
             self._context.look()
-            return not self._stopped.done()
+            return not (self._stopped.done() or self._context.replaced)
         return False
 
     def release(self, stage: Stage) -> None:
@@ -89,13 +93,29 @@ class Worker:
         self.health.recover(stage.name.capitalize())
 
     async def _work(self) -> None:
-        self._context = context = await self._connect()
+        """The HTTP process goes on serving while the rest starts afresh."""
+        while True:
+            earlier, self._context = self._context, await self._connect()
+            if earlier:
+                await asyncio.to_thread(earlier.topics.close)
+            await self._work_on(self._context)
+            log.info("The tables or the settings in force have changed; starting afresh")
+
+    async def _work_on(self, context: Context) -> None:
         self.stages = [Ingest(context), UserAgent(context), ItemAgent(context)]
-        self._app = build_app(self)
+        self._app, self._refitter = build_app(self), Subprocess(REFITTER, context.settings)
+        self._streaks = RefusalStreaks()
         gc.freeze()
         deployment = context.tables.deployment
         log.info("Working on %s, scale %s, %d shards", deployment.prefix, deployment.scale, deployment.shards)
-        await asyncio.gather(self._app.start(), self._refitter.keep_running(), self._watch(context))
+        refitting = asyncio.create_task(self._refitter.keep_running())
+        await asyncio.gather(self._app.start(), self._watch(context))
+        refitting.cancel()
+        await asyncio.gather(self._refitter.end(), self._app.stop())
+        for stage in self.stages:
+            self.release(stage)
+        self._app = None
+        gc.unfreeze()
 
     async def _connect(self) -> Context:
         while True:
@@ -108,7 +128,14 @@ class Worker:
     def _open(self) -> Context:
         topics = Topics(self.settings.connection)
         try:
-            context = Context(self.settings, open_tables(self.settings, topics), topics)
+            tables = open_tables(self.settings, topics)
+            if self._context and self._context.replaced:
+                # Redis may have gone back to before a rebuild, and these tables be behind what has been published.
+                tables.control.raise_flag(REBUILDING)
+            self._agreement.review(tables)
+            if overruled := InForce.of(self.settings).flags_unlike(self._agreement.in_force):
+                log.warning("Other workers have other settings, which stay in force: ignoring %s", ", ".join(overruled))
+            context = Context(self._agreement.in_force.applied_to(self.settings), tables, topics)
         except Exception:
             topics.close()
             raise
@@ -116,8 +143,8 @@ class Worker:
         return context
 
     async def _watch(self, context: Context) -> None:
-        """Notice what no agent would: Kafka gone, a topic deleted, the tables lost or rebuilt, Faust crashed."""
-        while True:
+        """Notice what no agent would: Kafka gone, a topic deleted, Faust crashed. Return once it is outdated."""
+        while not context.replaced and self._agreement.in_force == InForce.of(context.settings):
             await asyncio.sleep(WATCH_INTERVAL)
             if crashed(self._app):
                 raise HerdlessError("the Kafka consumer has crashed; see the log above")
@@ -125,31 +152,30 @@ class Worker:
                 await asyncio.to_thread(self._check_deployment, context)
 
     def _check_deployment(self, context: Context) -> None:
-        tables = context.tables
-        try:
-            check_topics(tables, context.topics)
-        finally:
-            # A rebuild deletes the old topics, so this reason goes before the other.
-            if tables.replaced():
-                current = Deployment.require(tables.client, tables.deployment.prefix)
-                current.check(self.settings.scoring.scale, self.settings.worker.shards)
-                self._stopped.get_loop().call_soon_threadsafe(self.stop, _RebuiltError())
-                raise UnreachableError("the tables have been rebuilt")
+        context.replaced = context.tables.replaced()
+        if not context.replaced:
+            self._agreement.review(context.tables)
+            check_topics(context.tables, context.topics)
 
     async def _report(self) -> None:
-        name = f"{socket.gethostname()}-{os.getpid()}"
         while True:
-            heartbeat = Heartbeat(name, time.time(), self._trouble(), retries=self.health.failures)
+            heartbeat = self._heartbeat()
             if context := self._context:
                 heartbeat.lag, heartbeat.backlog = context.load.lag, context.load.backlog
-                heartbeat.shards = len(self.stages[-1].positions())
+                heartbeat.shards = len(self.stages[-1].positions()) if self.stages else 0
                 heartbeat.accepted, heartbeat.refused = dict(context.accepted), dict(context.refused)
                 heartbeat.published = dict(context.published)
+                heartbeat.refusing = self._streaks.kinds(context.accepted, context.refused)
             self._http.tell(heartbeat)
             if context:
                 with self.health.watching("Redis writes"):
                     context.tables.control.report(heartbeat)
             await asyncio.sleep(HEARTBEAT_INTERVAL)
+
+    def _heartbeat(self) -> Heartbeat:
+        heartbeat = Heartbeat(self._name, time.time(), self._trouble(), retries=self.health.failures)
+        self._agreement.describe(heartbeat)
+        return heartbeat
 
     def _trouble(self) -> str | None:
         if trouble := self.health.trouble:
@@ -179,9 +205,6 @@ def run_worker(settings: Settings) -> NoReturn:
 
 def _exit(error: BaseException | None) -> NoReturn:
     """At once: Faust's thread may still be waiting for a Kafka that does not answer."""
-    if isinstance(error, _RebuiltError):
-        log.info("The tables have been rebuilt; starting afresh")
-        os.execv(sys.executable, sys.orig_argv)
     if isinstance(error, HerdlessError):
         log.error("%s", error)
         os._exit(error.exit_status)

@@ -1,13 +1,15 @@
 """Finding or creating the deployment that a worker is to serve."""
 
-from herdless.admin.rebuilding import gaps, start_generation
+from herdless.admin.gaps import gaps
 from herdless.errors import HerdlessError
 from herdless.kafka.topics import Topics
 from herdless.settings.worker import Settings
 from herdless.tables.connection import connect
-from herdless.tables.control import Probation
+from herdless.tables.control import REBUILDING, Probation
 from herdless.tables.deployment import Deployment
+from herdless.tables.in_force import store_input_settings
 from herdless.tables.reader import TableReader
+from herdless.worker.upkeep.placing import first_placement
 
 
 def open_tables(settings: Settings, topics: Topics) -> TableReader:
@@ -24,13 +26,18 @@ def open_tables(settings: Settings, topics: Topics) -> TableReader:
         Deployment.new(prefix, scale, shards).store(client, replace=False)
     tables = TableReader(client, Deployment.require(client, prefix))
     if scale != tables.scale and _scale_is_open(tables, topics):
-        rebuilt = tables.deployment.rebuilt or tables.states().changes > 0
-        tables = start_generation(client, topics, Deployment.new(prefix, scale, shards, rebuilt=rebuilt))
+        fresh = TableReader(client, Deployment.new(prefix, scale, shards))
+        if tables.states().changes:
+            fresh.control.raise_flag(REBUILDING)
+        fresh.deployment.store_instead_of(client, tables.deployment)
+        tables = TableReader(client, Deployment.require(client, prefix))
     tables.deployment.check(scale, shards)
     topics.create_public(tables.deployment.shards)
     if not any(state.offset for state in tables.states().users + tables.states().items):
         topics.create_internal(tables.deployment)
     check_topics(tables, topics)
+    first_placement(tables, topics)
+    store_input_settings(client, settings.connection)
     return tables
 
 
@@ -38,7 +45,7 @@ def _scale_is_open(tables: TableReader, topics: Topics) -> bool:
     """Whether neither ratings nor an operator have confirmed the scale, and reading the inputs again loses nothing."""
     probation = tables.control.probation()
     unconfirmed = probation is Probation.FAILED or (probation is Probation.UNRATED and not tables.deployment.rebuilt)
-    return unconfirmed and not (tables.states().changes and gaps(topics, tables, {}))
+    return unconfirmed and not (tables.states().changes and gaps(topics, tables, None))
 
 
 def check_topics(tables: TableReader, topics: Topics) -> None:

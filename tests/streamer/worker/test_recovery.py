@@ -1,4 +1,4 @@
-"""Export and rebuild."""
+"""Workers and tables that are lost or made again."""
 
 import random
 import signal
@@ -65,21 +65,6 @@ def test_an_export_sent_to_another_deployment_gives_the_same_facts(site, tmp_pat
         assert_outputs_match(other, Reference(**events))
 
 
-def test_a_rebuild_needs_an_export_once_the_inputs_have_expired(site):
-    events, _ = filled(site, 2)
-    site.run("export", "saved")
-    with Topics(site.connection) as topics, closing(clients.admin(site.connection)) as admin:
-        admin.delete_records({TopicPartition(*place): end for place, end in topics.ends(topics.inputs).items()})
-    later = messy_events(random.Random(3), 300)["ratings"]
-    site.produce("ratings", later)
-
-    assert "no longer holds offsets" in site.run("rebuild", status=2).stderr
-    site.run("rebuild", "--from", "saved")
-    site.settle()
-    reference = Reference(events["ratings"] + later, events["choices"], events["catalog"], events["erasures"])
-    assert {item: score["histogram"] for item, score in site.latest("scores").items()} == reference.histograms()
-
-
 def test_another_scale_never_undoes_a_rebuild_or_drops_what_kafka_has_lost(site):
     worker = site.start_worker("--shards", 1)
     site.produce("choices", [{"user_id": "u", "item_id": "i"}])
@@ -92,10 +77,3 @@ def test_another_scale_never_undoes_a_rebuild_or_drops_what_kafka_has_lost(site)
     site.run("rebuild", "--scale", "0:10", "--accept-loss")
     assert site.start_worker(wait=False).process.wait(120) == 2
     assert str(site.tables().scale) == "0:10"
-
-
-def test_a_rebuild_does_not_trust_a_compacted_input(site):
-    with closing(clients.admin(site.connection)) as admin:
-        compacted = {"configs": {"cleanup.policy": "compact"}}
-        admin.create_topics({site.connection.topic("ratings"): compacted}, wait_for_metadata=True)
-    assert "is compacted" in site.run("rebuild", "--scale", "1:5", status=2).stderr

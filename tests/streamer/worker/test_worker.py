@@ -62,8 +62,6 @@ def test_an_erased_user_leaves_only_a_marker_and_stays_erased(site):
     assert_erased()
     site.produce("ratings", theirs)
     assert_erased()
-    site.run("rebuild")
-    assert_erased()
 
     site.produce("ratings", [theirs[1] | {"timestamp": time.time() + 60}])
     site.settle()

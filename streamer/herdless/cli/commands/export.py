@@ -15,6 +15,7 @@ def command(folder: Path, connection: ConnectionSettings) -> None:
     `rebuild --from FOLDER` reads it back, and `send --kind KIND` any one of its files.
     """
     from herdless.admin.export_folder import write_export
+    from herdless.admin.gaps import Coverage
     from herdless.admin.progress import Progress
     from herdless.cli.service import waiting
     from herdless.kafka.topics import Topics
@@ -24,14 +25,15 @@ def command(folder: Path, connection: ConnectionSettings) -> None:
     tables = TableReader.connect(connection)
     with Topics(connection) as topics:
         # What has been read from the inputs is in the export once it has passed both internal topics.
-        progress = Progress(tables, topics)
-        covered = progress.ends["inputs"] = tables.control.offsets()
+        progress, covered = Progress(tables, topics), Coverage.of(tables)
+        progress.ends["inputs"] = dict(covered.offsets)
+        covered.offsets.update(topics.ends(topics.internal()))
         if tables.control.heartbeats():
             with waiting(tables) as waiter:
                 waiter.until(progress.unread)
         elif pending := progress.unread():
             click.echo(f"No worker is running, and the export lacks {pending}.", err=True)
-            covered = {}
+            covered = Coverage({}, covered.ids)
     with working("Exporting"):
         manifest = write_export(tables, folder, covered)
     click.echo(f"Wrote {', '.join(f'{count:,} {kind}' for kind, count in manifest.events.items())} events to {folder}.")

@@ -16,45 +16,33 @@ from herdless.settings.service import ConnectionSettings
     "--from",
     "export",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="An export, for events that Kafka no longer holds. It is sent to the input topics.",
+    help="An export, for events that Kafka no longer holds.",
 )
-@click.option("--accept-loss", is_flag=True, help="Go on even though some events are in neither Kafka nor the export.")
+@click.option("--revert", is_flag=True, help="Go back to the events, scale and shards from before the last rebuild.")
+@click.option("--accept-loss", is_flag=True, help="Switch even though some events are missing from the new tables.")
 @with_settings(connection=ConnectionSettings)
 def command(
-    scale: Scale | None, shards: int | None, export: Path | None, accept_loss: bool, connection: ConnectionSettings
+    scale: Scale | None,
+    shards: int | None,
+    export: Path | None,
+    revert: bool,
+    accept_loss: bool,
+    connection: ConnectionSettings,
 ) -> None:
-    """Make the tables anew from the input topics. Subscribers keep the old outputs until the new are complete."""
-    from herdless.admin.export_folder import events_file, read_manifest
-    from herdless.admin.rebuilding import gaps, start_generation
-    from herdless.cli.service import send_shown
-    from herdless.errors import InputError
-    from herdless.files.reading import read_events
-    from herdless.kafka.topics import Topics
-    from herdless.settings.files import FileSettings
-    from herdless.tables.connection import connect
-    from herdless.tables.deployment import Deployment
-    from herdless.tables.reader import TableReader
+    """Build new tables from the input topics while the old ones serve, and switch if nothing is missing."""
+    from herdless.memory import suit_batches
+    from herdless.rebuild.procedure import Request, rebuild
+    from herdless.terminal.progress import working
 
-    client, manifest = connect(connection), read_manifest(export) if export else None
-    old = Deployment.load(client, connection.prefix)
-    scale = scale or (old.scale if old else manifest.scale if manifest else None)
-    if scale is None:
-        raise InputError("Redis has no tables to take the scale from; give it with --scale, such as --scale 1:5")
-    with Topics(connection) as topics:
-        lost = gaps(topics, TableReader(client, old) if old else None, manifest.offsets if manifest else {})
-        if lost and not accept_loss:
-            raise InputError(
-                f"a rebuild would lose events: {'; '.join(lost[:5])}. Save what the tables hold with `herdless export "
-                "FOLDER` and run `herdless rebuild --from FOLDER`, or go on without them with --accept-loss."
-            )
-        deployment = Deployment.new(connection.prefix, scale, shards or (old.shards if old else None), rebuilt=True)
-        topics.create_public(deployment.shards)
-        if export and manifest:
-            for kind in filter(manifest.events.get, manifest.events):
-                events = read_events(events_file(export, kind), kind, FileSettings(), manifest.scale)
-                send_shown(connection, events, manifest.scale)
-        start_generation(client, topics, deployment)
-    click.echo(
-        f"Workers will now fill new tables with scale {scale} and {deployment.shards} shards. Start any that have "
-        "stopped; `herdless status --wait` returns when they are done."
-    )
+    suit_batches()
+    with working("Rebuilding") as describe:
+        request = Request(scale, shards, export, revert, accept_loss)
+        outcome = rebuild(connection, request, lambda doing: describe(f"Rebuilding: {doing}"))
+    click.echo(f"Switched to new tables with scale {outcome.deployment.scale} and {outcome.deployment.shards} shards.")
+    if outcome.lost:
+        click.echo(f"Lost: {'; '.join(outcome.lost)}.")
+    elif outcome.compared:
+        click.echo("They hold all that the old ones did.")
+    if outcome.compared:
+        click.echo("For a day, `herdless rebuild --revert` goes back.")
+    click.echo("Start any workers that have stopped; `herdless status --wait` returns once all is published.")

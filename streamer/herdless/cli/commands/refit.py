@@ -11,18 +11,23 @@ from herdless.settings.service import ConnectionSettings
 @with_settings(connection=ConnectionSettings)
 def command(pin: str | None, revert: str | None, unpin: str | None, connection: ConnectionSettings) -> None:
     """Refit the models now, or pin a category's model."""
-    from herdless.admin.pinning import change_models
+    from herdless.admin.pinning import change_pin
     from herdless.cli.service import waiting
     from herdless.cli.status_report import print_models
+    from herdless.kafka.topics import Topics
     from herdless.tables.reader import TableReader
 
     if sum(map(bool, (pin, revert, unpin))) > 1:
         raise click.UsageError("give only one of --pin, --revert and --unpin")
     tables = TableReader.connect(connection)
-    if category := pin or unpin:
-        change_models(tables, lambda models: models.pinned(category, bool(pin)))
-    if revert:
-        change_models(tables, lambda models: models.reverted(revert))
+    if category := pin or unpin or revert:
+        with Topics(connection) as topics:
+            change_pin(
+                tables,
+                topics,
+                category,
+                lambda models: models.reverted(category) if revert else models.pinned(category, bool(pin)),
+            )
     with waiting(tables) as waiter:
         fit = tables.fits.latest() if pin or revert else waiter.for_refit(force=True)
         waiter.for_models(fit)

@@ -23,6 +23,7 @@ def command(wait: bool, as_json: bool, connection: ConnectionSettings) -> None:
         if wait:
             with waiting(tables) as waiter:
                 waiter.until_settled(topics)
+            tables = waiter.tables
         status = read_status(tables, topics)
     if as_json:
         click.echo(msgspec.json.encode(status))

@@ -9,6 +9,7 @@ from herdless.tables.control import REBUILDING
 from herdless.worker.claims import ClaimedShard, ClaimedShards, together
 from herdless.worker.consumer.rounds import Fetch, Round
 from herdless.worker.context import BACKLOG_BYTES, Context
+from herdless.worker.publishing.resending import Resender
 
 CHECK_INTERVAL = 1.0
 GATHER_LAG, GATHER_SECONDS = 100_000, 5.0
@@ -27,6 +28,7 @@ class ShardAgent(ABC):
         self.topics = [self.topic]
         self.claimed: dict[int, ClaimedShard] = {}
         self._opening: dict[int, ClaimedShard] = {}
+        self._resender = Resender(context, self.name)
         self._applied_at = self._checked_at = 0.0
 
     @abstractmethod
@@ -62,9 +64,10 @@ class ShardAgent(ABC):
             # An idle shard would otherwise never learn that Redis has gone back.
             ClaimedShards(self.context, self.claimed.values()).ask()
             self._checked_at = time.monotonic()
-        if REBUILDING in self.context.flags:
+        if REBUILDING in self.context.flags or not self.context.placement.layout:
             return False
-        return await self.publish([s for s in self.claimed.values() if s.table.state.offset >= s.publish_from])
+        current = [shard for shard in self.claimed.values() if shard.table.state.offset >= shard.publish_from]
+        return await self.publish(current) | await self._resender.step(current)
 
     async def _apply_gathered(self) -> None:
         """At once, except in a long backlog, where larger batches load and store each user or item less often."""
@@ -88,7 +91,7 @@ class ShardAgent(ABC):
         deployment = self.context.tables.deployment
         for index in indices:
             table = deployment.shard(self.name, index)
-            self._opening[index] = ClaimedShard(table, self.context.producer(f"{deployment.prefix}.{table.name}"))
+            self._opening[index] = ClaimedShard(table, self.context.producer(deployment.publisher(self.name, index)))
         # In this order: once earlier publishers are fenced, all that they published lies before the topic's end.
         await together(shard.producer.start() for shard in self._opening.values())
         ends = await self.context.ends(self.topics)

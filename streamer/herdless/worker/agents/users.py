@@ -130,6 +130,7 @@ class UserAgent(ShardAgent):
 
     def _erase(self, shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> Changes:
         """One record at a time, so that the deltas' positions cannot depend on batching."""
+        self.context.erase_elsewhere(erasures)
         before, users, changes = histories.erase(shards, writes, erasures)
         reviewed = before.facts.take(np.flatnonzero(before.facts.details.review))
         self._forget_reviews(users, reviewed.details.review, reviewed.owner)

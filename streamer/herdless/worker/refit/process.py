@@ -5,27 +5,27 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 
 import msgspec
 from msgspec.structs import replace
 
 from herdless.engine.scoring.model_set import ModelSet
-from herdless.events.texts import keys_of
 from herdless.events.times import next_version
-from herdless.kafka.producer import BatchProducer, Record
+from herdless.kafka.producer import BatchProducer, Record, by_partition
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
 from herdless.tables.control import REBUILDING
 from herdless.tables.fits import Fit, Fits
+from herdless.tables.in_force import InForce
+from herdless.tables.lease import lease
+from herdless.tables.placement import Phase, Placement
 from herdless.tables.reader import TableReader
 from herdless.worker.children import Parent
 from herdless.worker.health import Health
 from herdless.worker.refit.fitting import fit_models
+from herdless.worker.upkeep.chores import keep_up
 
 POLL_INTERVAL = 0.25
-LEASE_SECONDS = 6.0
 GROWTH = 1.25
 """A site that has grown by this factor is refitted without waiting for the interval."""
 REST = 5
@@ -42,6 +42,7 @@ log = logging.getLogger(__name__)
 
 def main(parent: Parent) -> None:
     os.nice(10)
+    threading.Thread(target=keep_up, args=[parent.settings], daemon=True).start()
     refitter, health = Refitter(parent.settings), Health()
     while True:
         with health.watching("Refit"):
@@ -53,16 +54,19 @@ class Refitter:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.tables = TableReader.connect(settings.connection)
-        self._fingerprint = repr((settings.scoring, settings.recommending))
-        self._unread: Callable[[], str | None] | None = None
+        self._fingerprint = InForce.of(settings).digest
         self._busy_at = time.monotonic()
 
     def poll(self) -> None:
-        if REBUILDING in self.tables.control.flags():
-            return self._end_rebuild_when_read()
-        fit = self.tables.fits.latest()
-        if self._due(fit) or fit.published != fit.version:
-            with self._lease() as held:
+        stored = InForce.load(self.tables.client, self.settings.connection.prefix)
+        outdated = self.tables.replaced() or (stored and stored.digest != self._fingerprint)
+        if outdated or REBUILDING in self.tables.control.flags():
+            return
+        fit, placement = self.tables.fits.latest(), Placement.load(self.tables.control)
+        misplaced = fit.version and placement.phase is not Phase.SETTLED and fit.placed != placement.step
+        if self._due(fit) or fit.published != fit.version or misplaced:
+            # The lease only spares double work: what keeps a stale refit out is the commit.
+            with lease(self.tables.client, self.tables.control.key("lease")) as held:
                 if held and self._due(self.tables.fits.latest()):
                     self._refit()
                 if held:
@@ -71,6 +75,8 @@ class Refitter:
     def _due(self, fit: Fit) -> bool:
         tables = self.tables
         if tables.fits.requested() > fit.request:
+            return True
+        if fit.settings not in ("", self._fingerprint) and not fit.failure:
             return True
         states, rested = tables.states(), tables.control.clock() - fit.ended
         if states.changes == fit.changes and fit.settings in ("", self._fingerprint):
@@ -131,38 +137,8 @@ class Refitter:
             fits.commit(fit := replace(fit, topic_keys=sorted({*fit.topic_keys, *models.categories})))
             values = {r["category"]: msgspec.json.encode(r) for r in models.records(self.tables.scale, fit.version)}
             records: list[Record] = [(name.encode(), values.get(name), None) for name in fit.topic_keys]
-            await producer.send(await producer.address(connection.topic("models"), keys_of(fit.topic_keys), records))
-            fits.commit(replace(fit, published=fit.version, topic_keys=list(values)))
+            placement = Placement.load(self.tables.control)
+            await producer.send(by_partition(connection.topic("models"), placement.partitions("models"), records))
+            fits.commit(replace(fit, published=fit.version, topic_keys=list(values), placed=placement.step))
         finally:
             await producer.close()
-
-    def _end_rebuild_when_read(self) -> None:
-        # Imported here because kafka-python is large, and nothing else in this process needs it.
-        from herdless.admin.progress import Progress
-        from herdless.kafka.topics import Topics
-
-        self._unread = self._unread or Progress(self.tables, Topics(self.settings.connection)).unread
-        if not self._unread():
-            self.tables.control.lower_flag(REBUILDING)
-
-    @contextmanager
-    def _lease(self) -> Iterator[bool]:
-        """It only spares double work: what keeps a stale refit out is the commit."""
-        lock = self.tables.client.lock(self.tables.control.key("lease"), timeout=LEASE_SECONDS, thread_local=False)
-        if not lock.acquire(blocking=False):
-            yield False
-            return
-        ended = threading.Event()
-
-        def renew() -> None:
-            with suppress(*REDIS_ERRORS):
-                while not ended.wait(LEASE_SECONDS / 3):
-                    lock.reacquire()
-
-        threading.Thread(target=renew, daemon=True).start()
-        try:
-            yield True
-        finally:
-            ended.set()
-            with suppress(*REDIS_ERRORS):
-                lock.release()

@@ -1,0 +1,58 @@
+"""Putting a generation that has been built in the place of the one in use."""
+
+from msgspec.structs import replace
+from redis.lock import Lock
+
+from herdless.admin.gaps import Coverage
+from herdless.errors import HerdlessError
+from herdless.events.times import next_version
+from herdless.kafka.producer import BatchProducer
+from herdless.kafka.topics import Topics
+from herdless.settings.service import ConnectionSettings
+from herdless.tables.control import REBUILDING
+from herdless.tables.deployment import Deployment
+from herdless.tables.fits import Fit, Fits
+from herdless.tables.generations import WAY_BACK_SECONDS, Generations, Previous
+from herdless.tables.reader import TableReader
+
+
+def carry_models(old: TableReader, new: TableReader) -> None:
+    """On the same scale, the old models serve until the first refit, and pins outlive it."""
+    last, scores, fits = old.fits.latest(), old.fits.scores(), Fits(new.client, new.deployment)
+    fits.claim()
+    fit = Fit(topic_keys=last.topic_keys)
+    if scores and old.scale == new.scale:
+        fits.commit(replace(fit, version=next_version(last.version)), scores, old.fits.crowd())
+    else:
+        fits.commit(fit)
+
+
+def hand_over(old: TableReader | None, new: TableReader, topics: Topics, held: Lock) -> None:
+    """One write switches every worker and every API, and only if all is still as the rebuild found it."""
+    if remade := Coverage.of(new).remade(topics):
+        raise HerdlessError(f"{min(remade)} was deleted during the rebuild; nothing has changed")
+    starts, built = topics.starts(topics.inputs), new.control.offsets()
+    read = Coverage.of(old).valid_offsets(topics) if old else topics.cluster.committed(new.deployment.prefix)
+    # A rebuild sends no dead letters. Workers read again what none of them had read, and send those.
+    new.control.store_offsets({place: max(starts[place], min(at, read.get(place, 0))) for place, at in built.items()})
+    new.control.store_reported(read)
+    new.control.count_dead_letters((old.control.dead_letters() if old else 0) - new.control.dead_letters())
+    new.control.raise_flag(REBUILDING)
+    if not held.owned():
+        raise HerdlessError("the rebuild was held up, or Redis went back; nothing has changed, so run it again")
+    if old:
+        previous = Previous(old.deployment, old.control.clock() + WAY_BACK_SECONDS)
+        Generations(new.client, new.deployment.prefix).store_previous(previous)
+    if not new.deployment.store_instead_of(new.client, old.deployment if old else None):
+        raise HerdlessError("the tables in use were replaced or lost during the rebuild; run it again")
+
+
+async def fence(old: Deployment, connection: ConnectionSettings) -> None:
+    """A frozen worker must not wake and publish from the old tables, whose shards held other keys."""
+    for side in "users", "items":
+        for index in range(old.shards):
+            producer = BatchProducer(connection, old.publisher(side, index))
+            try:
+                await producer.start()
+            finally:
+                await producer.close()
