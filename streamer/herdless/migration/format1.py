@@ -32,11 +32,15 @@ _PAGE = 1000
 
 
 class Tables:
-    def __init__(self, client: Client, deployment: bytes) -> None:
-        stored = msgspec.json.decode(deployment)
+    def __init__(self, client: Client, stored: dict[str, Any]) -> None:
         self.client, self.prefix, self.generation = client, stored["prefix"], stored["generation"]
         self.shards: int = stored["shards"]
         self.scale = Scale(*(stored["scale"][name] for name in ("low", "high", "step")))
+
+    @classmethod
+    def find(cls, client: Client, prefix: str) -> "Tables | None":
+        stored = msgspec.json.decode(client.get(f"{prefix}:deployment") or b"{}")
+        return cls(client, stored) if stored.get("format") == 1 else None
 
     def input_offsets(self) -> Offsets:
         """Every input before these is on an internal topic."""
@@ -63,9 +67,6 @@ class Tables:
     def scale_is_confirmed(self) -> bool:
         probation = msgspec.json.decode(self._control("inputs").get("probation", "{}"))
         return bool(probation.get("seen") and not probation.get("failed"))
-
-    def categories(self) -> list[str]:
-        return sorted(name.decode() for name in self.client.smembers(self._key("control", "categories")))
 
     def models(self, field: str) -> dict[str, Any]:
         """The `fit` or the `scores`, or nothing before the first refit."""

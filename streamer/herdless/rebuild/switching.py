@@ -43,7 +43,7 @@ def hand_over(old: TableReader | None, new: TableReader, topics: Topics, held: L
     if old:
         previous = Previous(old.deployment, old.control.clock() + WAY_BACK_SECONDS)
         Generations(new.client, new.deployment.prefix).store_previous(previous)
-    if not new.deployment.store_instead_of(new.client, old.deployment if old else None):
+    if not new.deployment.store_instead_of(new.client, old.deployment.generation if old else None):
         raise HerdlessError("the tables in use were replaced or lost during the rebuild; run it again")
 
 

@@ -54,6 +54,8 @@ class Deployment(msgspec.Struct, frozen=True):
             return None
         if (found := msgspec.json.decode(stored, type=_Format).format) > FORMAT:
             raise HerdlessError(f"the tables have format {found} and this herdless reads {FORMAT}; upgrade herdless")
+        if found < FORMAT:
+            raise HerdlessError(f"the tables have format {found}; start a worker of this version, which migrates them")
         return msgspec.json.decode(stored, type=cls)
 
     @classmethod
@@ -68,9 +70,9 @@ class Deployment(msgspec.Struct, frozen=True):
     def store(self, client: Client, *, replace: bool) -> None:
         client.set(f"{self.prefix}:deployment", msgspec.json.encode(self), nx=not replace)
 
-    def store_instead_of(self, client: Client, old: "Deployment | None") -> bool:
+    def store_instead_of(self, client: Client, generation: str | None) -> bool:
         """Whether that was still the one in use."""
-        expected = old.generation if old else ""
+        expected = generation or ""
         return bool(client.eval(_SWAP, 1, f"{self.prefix}:deployment", expected, msgspec.json.encode(self)))
 
     def check(self, scale: Scale, shards: int | None) -> None:

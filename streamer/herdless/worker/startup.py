@@ -9,12 +9,14 @@ from herdless.tables.control import REBUILDING, Probation
 from herdless.tables.deployment import Deployment
 from herdless.tables.in_force import store_input_settings
 from herdless.tables.reader import TableReader
+from herdless.worker.upgrade import upgrade
 from herdless.worker.upkeep.placing import first_placement
 
 
 def open_tables(settings: Settings, topics: Topics) -> TableReader:
     prefix, scale, shards = settings.connection.prefix, settings.scoring.scale, settings.worker.shards
     client = connect(settings.connection)
+    upgrade(client, settings, topics)
     # In this order: a worker that starts beside us stores the deployment before it creates the internal topics.
     used_before = topics.internal()
     if Deployment.load(client, prefix) is None:
@@ -29,7 +31,7 @@ def open_tables(settings: Settings, topics: Topics) -> TableReader:
         fresh = TableReader(client, Deployment.new(prefix, scale, shards))
         if tables.states().changes:
             fresh.control.raise_flag(REBUILDING)
-        fresh.deployment.store_instead_of(client, tables.deployment)
+        fresh.deployment.store_instead_of(client, tables.deployment.generation)
         tables = TableReader(client, Deployment.require(client, prefix))
     tables.deployment.check(scale, shards)
     topics.create_public(tables.deployment.shards)
