@@ -31,13 +31,13 @@ def unavailable(reason):
     pytest.skip(f"NOT TESTED: {reason}")
 
 
-def wait_until(condition, what, seconds=120):
+def wait_until(condition, what, seconds=120, pause=0.05):
     """The first true value of `condition()`. The deadline only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
             pytest.fail(f"gave up waiting for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
