@@ -63,6 +63,10 @@ class BatchProducer:
             return
         producer = await self.start()
         async with asyncio.timeout(TIMEOUT):
+            for topic, partition in outgoing:
+                while partition not in await producer.partitions_for(topic):
+                    # It has been added since the producer last asked.
+                    await asyncio.gather(producer.client.force_metadata_update(), asyncio.sleep(0.05))
             if self._transactional_id:
                 await producer.begin_transaction()
             async with asyncio.TaskGroup() as tasks:

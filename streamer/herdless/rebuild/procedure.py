@@ -18,7 +18,7 @@ from herdless.events.decoding import Decoder
 from herdless.kafka.topics import Topics
 from herdless.rebuild.comparing import compare
 from herdless.rebuild.exports import Export
-from herdless.rebuild.switching import carry_models, fence, hand_over
+from herdless.rebuild.switching import carry_models, dead_letters_sent, fence, hand_over
 from herdless.settings.http import HttpSettings
 from herdless.settings.mapping import Mapping
 from herdless.settings.recommending import RecommendingSettings
@@ -110,6 +110,8 @@ class _Rebuild:
         new.control.topic_ids(topics.ids(topics.inputs))
         if old:
             carry_models(old, new)
+        else:
+            new.control.store_reported(topics.cluster.committed(new.deployment.prefix))
         async with reading_inputs(topics.connection) as inputs:
             builder = Builder(Loopback(self._settings(), new, topics), inputs, self._say)
             await builder.open()
@@ -119,7 +121,7 @@ class _Rebuild:
             if old:
                 await self._compare(old, builder)
             else:
-                self._check_readable(builder.context.accepted, builder.context.refused)
+                self._check_refusals(builder.context.accepted, builder.context.refused)
             self._say("scoring the items")
             await builder.derive()
             await builder.catch_up()
@@ -161,10 +163,13 @@ class _Rebuild:
             self._say(f"loading saved events, {(loaded := loaded + len(lines)):,} so far")
         self._give_up([f"{count:,} saved events, as {why}" for why, count in refused.most_common(SHOWN_GAPS)])
 
-    def _check_readable(self, accepted: Counter[str], refused: Counter[str]) -> None:
-        """With no tables to compare with, this is the only sign of a wrong scale or wrong field names."""
-        if kinds := [kind for kind, count in refused.items() if count > accepted[kind]]:
-            self._give_up([f"most {' and '.join(kinds)} are refused with the --scale, --fields and --config given"])
+    def _check_refusals(self, accepted: Counter[str], refused: Counter[str]) -> None:
+        """With no tables to compare with, only the dead letters can show a wrong scale or wrong field names."""
+        letters = dead_letters_sent(self.topics)
+        # Records that no worker had read have been counted as dead letters. They are no loss, unless most are refused.
+        suspect = refused.total() - (self.new.control.dead_letters() if accepted.total() > refused.total() else 0)
+        if suspect > letters:
+            self._give_up([f"{suspect - letters:,} records that the --scale, --fields and --config given would refuse"])
 
     def _give_up(self, lost: list[str]) -> None:
         if lost and not self.request.accept_loss:

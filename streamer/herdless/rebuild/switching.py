@@ -32,11 +32,12 @@ def hand_over(old: TableReader | None, new: TableReader, topics: Topics, held: L
     if remade := Coverage.of(new).remade(topics):
         raise HerdlessError(f"{min(remade)} was deleted during the rebuild; nothing has changed")
     starts, built = topics.starts(topics.inputs), new.control.offsets()
-    read = Coverage.of(old).valid_offsets(topics) if old else topics.cluster.committed(new.deployment.prefix)
+    read = Coverage.of(old).valid_offsets(topics) if old else new.control.reported()
     # A rebuild sends no dead letters. Workers read again what none of them had read, and send those.
     new.control.store_offsets({place: max(starts[place], min(at, read.get(place, 0))) for place, at in built.items()})
     new.control.store_reported(read)
-    new.control.count_dead_letters((old.control.dead_letters() if old else 0) - new.control.dead_letters())
+    letters = old.control.dead_letters() if old else dead_letters_sent(topics)
+    new.control.count_dead_letters(letters - new.control.dead_letters())
     new.control.raise_flag(REBUILDING)
     if not held.owned():
         raise HerdlessError("the rebuild was held up, or Redis went back; nothing has changed, so run it again")
@@ -45,6 +46,10 @@ def hand_over(old: TableReader | None, new: TableReader, topics: Topics, held: L
         Generations(new.client, new.deployment.prefix).store_previous(previous)
     if not new.deployment.store_instead_of(new.client, old.deployment.generation if old else None):
         raise HerdlessError("the tables in use were replaced or lost during the rebuild; run it again")
+
+
+def dead_letters_sent(topics: Topics) -> int:
+    return sum(topics.ends([topics.connection.topic("dead-letters")]).values())
 
 
 async def fence(old: Deployment, connection: ConnectionSettings) -> None:

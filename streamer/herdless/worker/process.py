@@ -75,6 +75,7 @@ class Worker:
         if self._context:
             with suppress(*REDIS_ERRORS):
                 self._context.tables.control.withdraw(self._name)
+                self._agreement.leave(self._context.tables)
         if self._app:
             # Leaving the group spares the other workers the session timeout.
             await asyncio.wait([asyncio.create_task(self._app.stop())], timeout=STOP_SECONDS / 2)

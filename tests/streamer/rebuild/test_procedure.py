@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from kafka import TopicPartition
+from kafka import OffsetAndMetadata, TopicPartition
 
 from herdless.admin.tidying import tidy
 from herdless.cli.commands import export as export_command
@@ -176,12 +176,24 @@ def test_a_catalogue_entry_that_is_gone_is_missed(site):
 def test_inputs_are_read_as_the_workers_read_them_and_without_that_knowledge_nothing_is_built(site):
     create_topics(site.connection, 1)
     site.produce("ratings", [{"user_id": "u", "item_id": "lamp", "stars": 5}])
-    with pytest.raises(InputError, match="most ratings are refused"):
+    with pytest.raises(InputError, match="1 records that the --scale, --fields"):
         rebuild(site.connection, Request(Scale(), 1))
     rebuild(workers := replace(site.connection, fields=(("rating", "stars"),)), Request(Scale(), 1))
     store_input_settings(site.tables().client, workers)
     rebuild(site.connection, Request())
     assert histograms(site) == {"lamp": [0, 0, 0, 0, 1]}
+
+
+def test_with_redis_emptied_a_scale_that_refuses_what_workers_had_accepted_is_noticed(site):
+    consume(site, Scale(0, 10), ratings=ratings(0, 30) + ratings(30, 32, 9))
+    read = {TopicPartition(*place): OffsetAndMetadata(at) for place, at in site.tables().control.offsets().items()}
+    with closing(clients.admin(site.connection)) as admin:
+        admin.alter_group_offsets(site.connection.prefix, read)
+    empty_redis(site)
+    with pytest.raises(InputError, match="2 records that the --scale"):
+        rebuild(site.connection, Request(Scale(), 1))
+    rebuild(site.connection, Request(Scale(0, 10), 1))
+    assert site.tables().control.offsets() == {place: each.offset for place, each in read.items()}
 
 
 def test_a_compacted_input_is_not_trusted(site):
