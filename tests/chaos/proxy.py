@@ -12,7 +12,8 @@ CHUNK = 1 << 20
 
 class RedisProxy:
     def __init__(self, redis_port):
-        self._redis_port, port = redis_port, free_port()
+        self.redis_port, port = redis_port, free_port()
+        """Changing it moves new connections only, as changing a name's address does."""
         self._listener = socket.create_server((LOOPBACK, port))
         self.url = f"redis://{LOOPBACK}:{port}"
         self.delay = 0.0
@@ -39,7 +40,7 @@ class RedisProxy:
 
     def _serve(self, client):
         doomed = threading.Event()
-        with suppress(OSError), client, socket.create_connection((LOOPBACK, self._redis_port)) as server:
+        with suppress(OSError), client, socket.create_connection((LOOPBACK, self.redis_port)) as server:
             for end in client, server:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._answer, args=[server, client, doomed], daemon=True).start()

@@ -60,6 +60,10 @@ class Rig(LiveSite):
     def reader(self):
         return self.tables()
 
+    @cached_property
+    def topics(self):
+        return self.enter_context(Topics(self.connection))
+
     def add_worker(self):
         self._started += 1
         worker = Worker(self.folder / f"worker-{self._started}.log", self._flags, self._variables)
@@ -98,10 +102,9 @@ class Rig(LiveSite):
 
     def catch_up(self):
         """Wait until all that Kafka holds now is in the tables, and its scores are published."""
-        with Topics(self.connection) as topics:
-            progress = Progress(self.reader, topics)
-            self.wait_for(lambda: not progress.unread(), "the events to be stored")
-            self.wait_for(lambda: not progress.unpublished("items"), "the scores to be published")
+        progress = Progress(self.reader, self.topics)
+        self.wait_for(lambda: not progress.unread(), "the events to be stored")
+        self.wait_for(lambda: not progress.unpublished("items"), "the scores to be published")
 
 
 @contextmanager

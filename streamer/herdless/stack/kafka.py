@@ -52,6 +52,10 @@ JAVA_OPTIONS = [
 ]
 
 
+def new_cluster_id() -> str:
+    return urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class KafkaServer(Server):
     """`properties` override ours, and are read at each start. `format_arguments` go to Kafka's storage tool."""
 
@@ -65,12 +69,14 @@ class KafkaServer(Server):
         downloads: DownloadSettings,
         properties: Mapping[str, str] = {},
         format_arguments: Sequence[str] = (),
+        cluster_id: str | None = None,
     ) -> None:
         super().__init__(folder, port)
         self.java = find_program(JAVA, downloads)
         self.class_path = class_path(downloads)
         self.properties = dict(properties)
         self.format_arguments = format_arguments
+        self.cluster_id = cluster_id or new_cluster_id()
 
     @property
     def address(self) -> str:
@@ -96,8 +102,7 @@ class KafkaServer(Server):
         return [*java, "kafka.Kafka", file]
 
     def _format(self, java: list[str | Path], file: Path) -> None:
-        cluster = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", f"--cluster-id={cluster}", f"--config={file}", *self.format_arguments]
+        arguments = ["format", f"--cluster-id={self.cluster_id}", f"--config={file}", *self.format_arguments]
         with self.log.open("wb") as output:
             tool = Child([*java, "kafka.tools.StorageTool", *arguments], output, self.folder)
         try:

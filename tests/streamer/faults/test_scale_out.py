@@ -14,7 +14,7 @@ from tests.chaos.refitter import JOURNAL
 from tests.chaos.rig import Rig
 from tests.chaos.traffic import Traffic
 from tests.chaos.verdict import faults_in
-from tests.support.redis_cluster import redis_cluster
+from tests.support.redis_nodes import redis_cluster
 from tests.support.servers import wait_until
 from tests.support.site import is_ready
 

@@ -10,7 +10,7 @@ from redis import Redis, RedisCluster
 
 from herdless.errors import HerdlessError
 from tests.support.processes import listening
-from tests.support.redis_cluster import redis_cluster
+from tests.support.redis_nodes import redis_cluster
 from tests.support.servers import running_redis
 
 CODECS = ["gzip", "snappy", "lz4", "zstd"]

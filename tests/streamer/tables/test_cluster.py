@@ -9,7 +9,7 @@ from herdless.stack.ports import LOOPBACK
 from herdless.tables.connection import REDIS_ERRORS, connect
 from herdless.tables.shard import FencedError, Shard, Shards
 from herdless.tables.writes import Writes
-from tests.support.redis_cluster import redis_cluster
+from tests.support.redis_nodes import redis_cluster
 
 
 def begin_move(client, nodes, shard):
