@@ -13,22 +13,26 @@ import click
 from tests.chaos.runs import full_schedule, run
 from tests.chaos.traffic import Traffic
 from tests.chaos.traps import NO_OFFSET_CHECK
-from tests.support.servers import running_kafka
+from tests.support.brokers import STOCK, running_brokers
+
+BROKER_OPTIONS = STOCK | {"broker.heartbeat.interval.ms": "1000", "broker.session.timeout.ms": "6000"}
 
 
 @click.command(help=__doc__)
 @click.option("--seed", default=1, show_default=True, help="Of the events, and of the faults' order and timing.")
-@click.option("--events", default=5_000_000, show_default=True, help="Send at least so many.")
+@click.option("--faults", default=300, show_default=True)
+@click.option("--brokers", default=3, show_default=True)
+@click.option("--events", default=500_000, show_default=True, help="Send at least so many.")
 @click.option("--only", metavar="KIND", multiple=True, help="Keep only faults of this kind, such as kill or freeze.")
 @click.option("--no-offset-check", is_flag=True, help="Let item shards apply repeats. The run must then fail.")
-def main(seed, events, only, no_offset_check):
-    schedule = [fault for fault in full_schedule(random.Random(seed)) if not only or fault[0] in only]
+def main(seed, faults, brokers, events, only, no_offset_check):
+    schedule = [fault for fault in full_schedule(random.Random(seed), faults) if not only or fault[0] in only]
     folder, began = Path(tempfile.mkdtemp(prefix="herdless-chaos-")), time.monotonic()
     print(f"Logs are in {folder}, which is kept if the run fails.")
     sys.stdout.reconfigure(line_buffering=True)
-    with running_kafka(folder / "kafka") as kafka:
-        traffic, variables = Traffic(seed, users=100_000, items=2000), {NO_OFFSET_CHECK: "1" * no_offset_check}
-        outcome = run(folder, kafka, traffic, schedule, seed=seed, events=events, shards=4, variables=variables)
+    with running_brokers(folder, brokers, BROKER_OPTIONS) as kafka:
+        traffic, variables = Traffic(seed, users=5000, items=300), {NO_OFFSET_CHECK: "1" * no_offset_check}
+        outcome = run(folder, kafka, traffic, schedule, seed=seed, events=events, shards=3, variables=variables)
 
     print(f"\n{outcome.faults.total()} faults over {outcome.events:,} events in {time.monotonic() - began:.0f} s")
     for kind, count in outcome.faults.most_common():

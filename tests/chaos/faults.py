@@ -1,4 +1,4 @@
-"""The faults. Each returns once the workers have got over it."""
+"""The faults. Each returns once it is over, which may be before the workers have got over it."""
 
 import signal
 import time
@@ -6,11 +6,14 @@ from contextlib import contextmanager
 
 from redis import Redis
 
-from herdless.tables.connection import TIMEOUT
+from herdless.tables.connection import RECONNECT_SECONDS, TIMEOUT
+from herdless.tables.generations import Generations
 from tests.chaos.rig import frozen
 from tests.chaos.traps import OPENING_STEPS
+from tests.support.redis_nodes import EAGER, command, follow, promote
+from tests.support.servers import running_redis
 
-REDIS_OPTIONS = {"appendonly": "no", "rdbcompression": "no", "enable-debug-command": "local"}
+REDIS_OPTIONS = EAGER | {"appendonly": "no", "rdbcompression": "no", "enable-debug-command": "local"}
 """With snapshots alone, a Redis that is killed comes back as it was at the last SAVE."""
 WRITES = {
     "offsets": (b"HSET", b":inputs"),
@@ -22,8 +25,8 @@ WRITES = {
 
 
 class Faults:
-    def __init__(self, rig, kafka, redis, proxy, rng):
-        self.rig, self.kafka, self.redis, self.proxy, self.rng = rig, kafka, redis, proxy, rng
+    def __init__(self, rig, brokers, redis, proxy, load, rng):
+        self.rig, self.brokers, self.redis, self.proxy, self.load, self.rng = rig, brokers, redis, proxy, load, rng
         self.recoveries = []
         """Seconds from each SIGKILL until the events sent by then were stored and their scores published."""
 
@@ -60,14 +63,70 @@ class Faults:
         self.rig.wait_until_ready()
         self.rig.remove(self.rng.choice(self.rig.workers))
 
-    def restart_kafka(self, how):
-        getattr(self.kafka, how)()
-        self.kafka.start()
+    def restart_broker(self, how):
+        broker = self._some_broker()
+        getattr(broker, how)()
+        broker.start()
 
-    def freeze_server(self, name):
+    def freeze_broker(self):
+        """Until the workers have caught up without it, if there are others."""
+        with frozen(self._some_broker().pid):
+            if len(self.brokers) > 1:
+                self._catch_up_with_news()
+            else:
+                time.sleep(TIMEOUT + 2)
+
+    def freeze_redis(self):
         """For longer than a worker waits for Redis, so that a write which it has given up on runs after all."""
-        with frozen(getattr(self, name).pid):
+        with frozen(self.redis.pid):
             time.sleep(TIMEOUT + 2)
+
+    def fail_over_redis(self, how):
+        """A replica takes over the name. The old primary is `demoted`, has `crashed`, or goes on `unaware`.
+
+        In the last two cases the replica lacks the latest writes.
+        """
+        old = self.redis
+        new = self.rig.enter_context(running_redis(old.folder.with_name(f"redis-after-{old.port}"), REDIS_OPTIONS))
+        follow(new, old)
+        promote(new)
+        if how == "crashed":
+            self._catch_up_with_news()
+            old.kill()
+        self.redis, self.proxy.redis_port = new, new.port
+        if how == "demoted":
+            follow(old, new)
+        elif how == "unaware":
+            time.sleep(RECONNECT_SECONDS)
+        self.rig.reader.client.connection_pool.disconnect()
+        self._catch_up_with_news()
+        old.kill()
+
+    def rebuild(self, shards=None):
+        """One that an earlier fault cuts short says so, and is run again."""
+        for _ in range(3):
+            if self._outcome(self.rig.start_rebuild(shards)):
+                return self._wait_for_new_tables()
+        raise AssertionError("three rebuilds in a row were cut short")
+
+    def break_rebuild(self, how):
+        """It is `killed`, meets a `failover`, or is `undone` by a Redis that goes back to before its switch."""
+        if how == "undone":
+            self._command("SAVE")
+            self.rebuild()
+            self._command("DEBUG", "RELOAD", "NOSAVE")
+            return self._wait_for_new_tables()
+        generations = Generations(self.rig.reader.client, self.rig.connection.prefix)
+        generations.note_progress("")
+        rebuild = self.rig.start_rebuild()
+        self.rig.wait_for(lambda: generations.progress() or rebuild.status is not None, "the rebuild to begin")
+        time.sleep(5 * self.rng.random())
+        if how == "killed":
+            rebuild.kill()
+        else:
+            self.fail_over_redis("crashed")
+            self._outcome(rebuild)
+        self._wait_for_new_tables()
 
     def restart_redis(self):
         with Redis.from_url(self.redis.url, retry=None) as client:
@@ -96,6 +155,7 @@ class Faults:
 
     def break_refit(self, action, tries=3):
         """A refit that fails keeps the old models and says so. After one whose process dies, another is made."""
+        self.rig.catch_up()
         fits = self.rig.reader.fits
         trap, request = self.rig.arm("refit", action), fits.request()
         self.rig.wait_for(trap.victim, "a refit to begin")
@@ -119,18 +179,35 @@ class Faults:
     @contextmanager
     def _frozen_worker(self, step):
         assert len(self.rig.workers) > 1
+        self.rig.wait_until_ready()
         victim = self._spring(step, "freeze")
         yield
         victim.signal(signal.SIGCONT)
 
+    def _some_broker(self):
+        """Only once the others could do without it."""
+        self.brokers.restore()
+        return self.rng.choice(self.brokers)
+
+    def _outcome(self, rebuild):
+        """Whether it switched. It may give up, but never for finding that events are missing."""
+        rebuild.wait(900)
+        output = rebuild.log.read_text()
+        assert rebuild.status in (0, 1) and "Traceback" not in output, f"status {rebuild.status}:\n{output}"
+        return rebuild.status == 0
+
+    def _wait_for_new_tables(self):
+        self._catch_up_with_news()
+        self.rig.wait_until_ready()
+
     def _catch_up_with_news(self):
         # Long enough for every shard to have been sent something.
         time.sleep(0.5)
+        self.load.wait_for_acknowledgements()
         self.rig.catch_up()
 
     def _refusals(self):
         return self._command("INFO", "errorstats").get("errorstat_OOM", {"count": 0})["count"]
 
     def _command(self, *words):
-        with Redis.from_url(self.redis.url, socket_timeout=60) as client:
-            return client.execute_command(*words)
+        return command(self.redis, *words)

@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-from contextlib import contextmanager, suppress
+import time
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -14,26 +15,34 @@ from herdless.admin.progress import Progress
 from herdless.cli.options import environment
 from herdless.errors import UnreachableError
 from herdless.kafka.topics import Topics
-from herdless.stack.child import Child
+from herdless.stack.child import Child, without_settings
 from herdless.stack.ports import LOOPBACK, free_port
-from herdless.tables.connection import REDIS_ERRORS
+from herdless.tables.connection import REDIS_ERRORS, connect
+from herdless.tables.deployment import Deployment
+from herdless.tables.reader import TableReader
 from tests.chaos.traps import FOLDER_VARIABLE, Trap
-from tests.support.servers import wait_until
 from tests.support.site import LiveSite, is_ready
 
 ROOT = Path(__file__).parents[2]
+PATIENCE = 240
+"""Seconds. It only ends a wait that would be for ever."""
 # Short lists keep the recommendations topic small enough to read back whole.
 FLAGS = ("--list-items", 3, "--list-options", 1)
 
 
-class Worker(Child):
+class Command(Child):
+    def __init__(self, log, module, arguments, variables):
+        self.log = log
+        command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+        with log.open("wb") as output:
+            super().__init__(command, output, log.parent, without_settings() | variables)
+
+
+class Worker(Command):
     def __init__(self, log, flags, variables):
         port = free_port()
-        self.url, self.log = f"http://{LOOPBACK}:{port}", log
-        command = [sys.executable, "-P", "-m", "tests.chaos.launcher", "worker", "--http-port", port, *flags]
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("HERDLESS_")}
-        with log.open("wb") as output:
-            super().__init__(list(map(str, command)), output, log.parent, inherited | variables)
+        self.url = f"http://{LOOPBACK}:{port}"
+        super().__init__(log, "tests.chaos.launcher", ["worker", "--http-port", port, *flags], variables)
 
     def processes(self):
         """The agents' process, then its children."""
@@ -56,9 +65,14 @@ class Rig(LiveSite):
         self._variables = {FOLDER_VARIABLE: str(self.traps), "PYTHONPATH": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
         self._variables |= environment(self.connection) | (variables or {})
 
-    @cached_property
+    @property
     def reader(self):
-        return self.tables()
+        """Of the tables that are in use now."""
+        return TableReader(self._redis, Deployment.require(self._redis, self.connection.prefix))
+
+    @cached_property
+    def _redis(self):
+        return self.enter_context(connect(self.connection))
 
     @cached_property
     def topics(self):
@@ -70,6 +84,13 @@ class Rig(LiveSite):
         self.callback(worker.kill)
         self.workers.append(worker)
         return worker
+
+    def start_rebuild(self, shards=None):
+        self._started += 1
+        arguments = ["rebuild", *(["--shards", shards] if shards else [])]
+        rebuild = Command(self.folder / f"rebuild-{self._started}.log", "herdless.cli.main", arguments, self._variables)
+        self.callback(rebuild.kill)
+        return rebuild
 
     def remove(self, worker):
         """Ask it to end, as an orchestrator does."""
@@ -83,28 +104,39 @@ class Rig(LiveSite):
         return Trap(self.traps, step).arm(action)
 
     def victim_of(self, trap):
-        pid = wait_until(trap.victim, "a worker to reach the trap")
+        pid = self.wait_for(trap.victim, "a worker to reach the trap")
         return next(worker for worker in self.workers if worker.pid == pid)
 
     def wait_for(self, condition, what):
         """While a server is away, the answer counts as no. No worker may end meanwhile."""
-
-        def attempt():
-            for worker in self.workers:
-                assert worker.status is None, f"a worker ended with {worker.status}:\n{worker.log.read_text()}"
-            with suppress(UnreachableError, KafkaError, *REDIS_ERRORS):
-                return condition()
-
-        return wait_until(attempt, what)
+        deadline, answer = time.monotonic() + PATIENCE, None
+        while time.monotonic() < deadline:
+            ended = [worker for worker in self.workers if worker.status is not None]
+            try:
+                if answer := condition():
+                    return answer
+            except (UnreachableError, KafkaError, *REDIS_ERRORS) as error:
+                answer = error
+            assert not ended, f"a worker ended with {ended[0].status}:\n{ended[0].log.read_text()}"
+            time.sleep(0.1)
+        raise AssertionError(f"gave up waiting for {what}, at {answer!r}")
 
     def wait_until_ready(self):
         self.wait_for(lambda: all(map(is_ready, self.workers)), "every worker to be ready")
 
     def catch_up(self):
         """Wait until all that Kafka holds now is in the tables, and its scores are published."""
-        progress = Progress(self.reader, self.topics)
-        self.wait_for(lambda: not progress.unread(), "the events to be stored")
-        self.wait_for(lambda: not progress.unpublished("items"), "the scores to be published")
+        progress = None
+
+        def caught_up():
+            nonlocal progress
+            if progress is None or progress.tables.replaced():
+                progress = Progress(self.reader, self.topics)
+            if unread := progress.unread():
+                raise UnreachableError(unread)
+            return not progress.unpublished("items")
+
+        self.wait_for(caught_up, "the events to be stored and their scores published")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 from tests.chaos.faults import REDIS_OPTIONS, WRITES, Faults
 from tests.chaos.load import Load
@@ -15,8 +16,9 @@ from tests.chaos.traps import OPENING_STEPS, STEPS
 from tests.chaos.verdict import faults_in
 from tests.support.servers import running_redis
 
-TRICKLE = 500
+TRICKLE = 100
 """Events a second between bursts."""
+CATCH_UP_EVERY = 5
 
 
 @dataclass
@@ -27,27 +29,38 @@ class Outcome:
     problems: list
 
 
-def full_schedule(rng):
-    """Every fault at every step, shuffled. Workers come and go between them, and number two unless a visit is on."""
+def full_schedule(rng, size):
+    """Every fault at every step, and then the quick ones again until there are `size`, shuffled.
+
+    Workers come and go between them, and number two unless a visit is on.
+    """
     steps = STEPS + OPENING_STEPS
     # A worker that wakes after a commit has nothing in hand.
     waking = [step for step in steps if not step.endswith("after commit")]
-    faults = [
+    slow = [
         *(("kill", step) for step in steps),
         *(("freeze", step) for step in waking),
         *(("freeze_and_roll_back", step) for step in ("scores before send", "users before commit")),
-        *(("exception", step) for step in steps),
-        *(("drop_reply", write) for write in [*WRITES] * 3),
-        *(("roll_back_redis", how) for how in ["crash", "silently"] * 3),
-        *[("restart_redis",), ("fill_redis",)] * 3,
-        *(("restart_kafka", how) for how in ("kill", "stop")),
-        *(("freeze_server", name) for name in ("kafka", "redis")),
+        *(("fail_over_redis", how) for how in ["demoted", "crashed", "unaware"] * 4),
+        *(("rebuild", shards) for shards in (None, 2, 3, 4)),
+        *(("break_rebuild", how) for how in ("killed", "failover", "undone")),
+        *(("restart_broker", how) for how in ("kill", "stop")),
+        *[("freeze_broker",)] * 6,
+        *[("freeze_redis",)] * 2,
         *(("break_refit", action) for action in ("kill", "raise", "nan")),
     ]
+    quick = [
+        *(("exception", step) for step in steps),
+        *(("drop_reply", write) for write in [*WRITES] * 2),
+        *(("roll_back_redis", how) for how in ("crash", "silently")),
+        ("restart_redis",),
+        ("fill_redis",),
+    ]
     one_three_one = [("leave",), ("join",), ("join",), ("leave",), ("leave",), ("join",)]
-    groups = [[fault] for fault in faults] + [one_three_one] * 2 + [[("join",), ("leave",)]] * 4
+    groups = [[fault] for fault in slow + quick] + [one_three_one] + [[("join",), ("leave",)]] * 2
+    groups += [[fault] for fault in islice(cycle(quick), max(0, size - sum(map(len, groups))))]
     rng.shuffle(groups)
-    return [fault for group in groups for fault in group]
+    return [fault for group in groups for fault in group][:size]
 
 
 @contextmanager
@@ -61,21 +74,23 @@ def stage(folder, kafka, shards, **options):
         yield rig, redis, proxy
 
 
-def run(folder, kafka, traffic, schedule, *, seed, events, shards, workers=2, say=print, **options):
+def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, say=print, **options):
     rng, began = random.Random(seed), time.monotonic()
-    with stage(folder, kafka, shards, **options) as (rig, redis, proxy):
-        faults = Faults(rig, kafka, redis, proxy, rng)
+    with stage(folder, brokers, shards, **options) as (rig, redis, proxy):
         for _ in range(workers):
             rig.add_worker()
         rig.wait_until_ready()
         with Load(rig.connection, traffic, TRICKLE) as load:
+            faults = Faults(rig, brokers, redis, proxy, load, rng)
             _pin_passing_items(rig)
             for number, (kind, *arguments) in enumerate(schedule, 1):
                 load.burst(events * number // len(schedule))
                 time.sleep(0.5 * rng.random())
                 say(f"{time.monotonic() - began:4.0f} s {load.sent:>10,} events {number:4} {kind}", *arguments)
                 getattr(faults, kind)(*arguments)
-                rig.catch_up()
+                # Most faults strike while the workers are still getting over the last.
+                if number % CATCH_UP_EVERY == 0:
+                    rig.catch_up()
             rig.wait_until_ready()
         say(f"{time.monotonic() - began:4.0f} s {load.sent:>10,} events; settling and checking")
         rig.settle()

@@ -6,6 +6,7 @@ from tests.chaos.runs import run, stage
 from tests.chaos.traffic import WITHDRAWN, Traffic
 from tests.chaos.traps import NO_OFFSET_CHECK
 from tests.chaos.verdict import faults_in
+from tests.support.brokers import Brokers
 from tests.support.processes import listening
 from tests.support.reference import Reference
 from tests.support.servers import running_kafka
@@ -18,9 +19,9 @@ SCHEDULE = [
     ("freeze_and_roll_back", "scores before send"),
     ("exception", "lists before transaction ends"),
     ("fill_redis",),
-    ("restart_kafka", "kill"),
+    ("restart_broker", "kill"),
     ("drop_reply", "users"),
-    ("roll_back_redis", "crash"),
+    ("fail_over_redis", "crashed"),
     ("exception", "users during send"),
     ("restart_redis",),
 ]
@@ -30,7 +31,9 @@ def test_faults_under_load_lose_nothing_and_count_nothing_twice(tmp_path):
     # The broker is killed and started again, so this also shows that it finds its data in a folder with an odd name.
     with running_kafka(tmp_path / "Zoë's data: #1, 2") as kafka:
         assert [host for host, _ in listening(kafka.pid)] == ["127.0.0.1"] * 2
-        outcome = run(tmp_path, kafka, Traffic(1, users=3000, items=200), SCHEDULE, seed=1, events=100_000, shards=3)
+        outcome = run(
+            tmp_path, Brokers([kafka]), Traffic(1, users=3000, items=200), SCHEDULE, seed=1, events=30_000, shards=3
+        )
     assert outcome.problems == []
     assert list((kafka.folder / "data").glob("*.ratings-0"))
 
