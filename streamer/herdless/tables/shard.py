@@ -10,12 +10,16 @@ import msgspec
 import numpy as np
 
 from herdless.engine.ordering import part_of, split
+from herdless.errors import DeniedError
 from herdless.tables import wire
 from herdless.tables.connection import Client, is_cluster
 from herdless.tables.packing import fields_of, keys_from
 from herdless.tables.wire import Command
 from herdless.tables.writes import Writes
 from herdless_models.arrays import Bools, Ints, Keys, pick
+
+_Change = tuple[bytes, str, list[bytes]]
+"""A command, its table and its arguments."""
 
 
 class FencedError(Exception):
@@ -24,6 +28,14 @@ class FencedError(Exception):
     def __init__(self, *shards: "Shard") -> None:
         names = " or ".join(shard.name for shard in shards)
         super().__init__(f"{names} was claimed by another process, or Redis went back to an older state")
+
+
+class LostTableError(DeniedError):
+    def __init__(self, shard: "Shard") -> None:
+        super().__init__(
+            f"Redis has evicted or lost a table of {shard.name}, and going on would count events twice. "
+            "Set its maxmemory-policy to noeviction, and run `herdless rebuild`"
+        )
 
 
 class State(msgspec.Struct):
@@ -55,6 +67,8 @@ class Shard:
     token: bytes | None = None
     """What this process last wrote, once it has claimed the shard."""
     state: State = field(default_factory=State)
+    filled: frozenset[str] = frozenset()
+    """Its tables that are known to have entries, once it is claimed. Redis keeps no empty one."""
 
     def key(self, table: str) -> bytes:
         # The braces keep a shard's keys on one node of a cluster.
@@ -67,6 +81,9 @@ class Shards:
     Anyone may read a shard. Only the last to `claim` it can commit, and their reads fail once that is not so.
     """
 
+    guarded = False
+    """Whether an owner's reads and commits also fail once a table has vanished, as an evicted one does."""
+
     def __init__(self, client: Client, members: Iterable[Shard], count: int = 1) -> None:
         self.client, self.count = client, count
         self.members = {shard.index: shard for shard in members}
@@ -78,18 +95,28 @@ class Shards:
         for shard in self:
             shard.token = secrets.token_bytes(12)
             self.client.hset(shard.key("state"), "token", shard.token)
-        for shard, state in zip(self, self.states(), strict=True):
-            shard.state = state
+            shard.filled = frozenset()
+        for shard, (state, filled) in zip(self, self.ask_each("HMGET", "state", "state", "filled"), strict=True):
+            shard.state = msgspec.json.decode(state or b"{}", type=State)
+            shard.filled = frozenset((filled or b"").decode().split())
 
     def ask(self, commands: Iterable[Command] = ()) -> list[Any]:
         """Run commands in one round trip, or two for an owner on a cluster."""
         # The tokens come last: if they are still ours, nobody else has written anything that we have just read.
         claimed = [shard for shard in self if shard.token]
-        replies = wire.ask(self.client, list(commands), [(b"HGET", shard.key("state"), b"token") for shard in claimed])
-        for shard in reversed(claimed):
-            if replies.pop() != shard.token:
-                raise FencedError(shard)
-        return replies
+        checks = [(shard, *check) for shard in claimed for check in self._checks(shard)]
+        replies = wire.ask(self.client, asked := list(commands), [question for _, question, _ in checks])
+        for (shard, question, expected), reply in reversed(list(zip(checks, replies[len(asked) :], strict=True))):
+            if reply != expected:
+                raise LostTableError(shard) if question[0] == b"EXISTS" else FencedError(shard)
+        return replies[: len(asked)]
+
+    def _checks(self, shard: Shard) -> list[tuple[Command, Any]]:
+        """Questions, with the replies that show the shard to be as its owner left it. The token's is the last."""
+        token = (b"HGET", shard.key("state"), b"token"), shard.token
+        if not (self.guarded and shard.filled):
+            return [token]
+        return [((b"EXISTS", *map(shard.key, shard.filled)), len(shard.filled)), token]
 
     def ask_each(self, command: str, table: str, *arguments: str) -> list[Any]:
         return self.ask((command.encode(), shard.key(table), *map(str.encode, arguments)) for shard in self)
@@ -135,16 +162,28 @@ class Shards:
 
     def commit(self, writes: Writes | None = None) -> None:
         """Store each shard's `state` and writes, with a fresh token. After any error, claim the shards again."""
-        token = secrets.token_bytes(12)
-        commands: dict[Shard, list[Command]] = {
-            shard: [[b"HSET", shard.key("state"), b"token", token, b"state", msgspec.json.encode(shard.state)]]
-            for shard in self
-        }
+        changes: dict[Shard, list[_Change]] = {shard: [] for shard in self}
         for index, command, table, arguments in writes.commands(self.count) if writes else ():
-            commands[self.members[index]].append([command, self.members[index].key(table), *arguments])
+            changes[self.members[index]].append((command, table, arguments))
         for group in [[shard] for shard in self] if is_cluster(self.client) else [list(self)]:
-            tokens = {shard.key("state"): shard.token for shard in group}
-            if not wire.write_if(self.client, b"token", tokens, chain.from_iterable(map(commands.__getitem__, group))):
-                raise FencedError(*group)
-            for shard in group:
-                shard.token = token
+            self._commit({shard: changes[shard] for shard in group})
+
+    def _commit(self, changes: dict[Shard, list[_Change]]) -> None:
+        token, commands, filled, drained = secrets.token_bytes(12), list[Command](), {}, []
+        for shard, own in changes.items():
+            last = {table: command for command, table, _ in own}
+            maybe_empty = {table for table, command in last.items() if command in (b"HDEL", b"SREM")}
+            filled[shard] = shard.filled.union(last) - maybe_empty
+            drained += [(shard, table) for table in maybe_empty]
+            state, names = msgspec.json.encode(shard.state), " ".join(filled[shard]).encode()
+            commands.append([b"HSET", shard.key("state"), b"token", token, b"state", state, b"filled", names])
+            commands += [[command, shard.key(table), *arguments] for command, table, arguments in own]
+        watched = [shard.key(table) for shard in changes for table in {"state", *shard.filled}]
+        checks = [check for shard in changes for check in self._checks(shard)]
+        afterwards = [(b"EXISTS", shard.key(table)) for shard, table in drained]
+        if (replies := wire.write_if(self.client, watched, checks, chain(commands, afterwards))) is None:
+            raise FencedError(*changes)
+        for shard in changes:
+            shard.token, shard.filled = token, filled[shard]
+        for (shard, table), exists in zip(drained, replies[len(commands) :], strict=True):
+            shard.filled |= {table} if exists else set()

@@ -1,6 +1,6 @@
 """Many long commands in one round trip. Through redis-py's pipelines, they would cost us more than they cost Redis."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -28,24 +28,26 @@ def ask(client: Client, commands: Sequence[Command], checks: Sequence[Command]) 
     return replies
 
 
-def write_if(client: Client, field: bytes, expected: Mapping[bytes, bytes | None], commands: Iterable[Command]) -> bool:
-    """Run all the commands, if `field` is as expected in each of these hashes; otherwise none.
+def write_if(
+    client: Client, keys: Sequence[bytes], checks: Sequence[tuple[Command, Any]], commands: Iterable[Command]
+) -> list[Any] | None:
+    """Run all the commands and give their replies, if each check of these keys has its given reply; otherwise none.
 
     A full Redis refuses them all. In a cluster, the keys must share a slot. A Lua script would save a round trip, but
     take Redis twice as long, as it copies every argument.
     """
     if is_cluster(client):
-        client = client.get_redis_connection(client.get_node_from_key(next(iter(expected))))
+        client = client.get_redis_connection(client.get_node_from_key(keys[0]))
     with _connection(client) as connection:
-        checks = [[b"WATCH", *expected], *([b"HGET", key, field] for key in expected)]
-        if _exchange(connection, checks)[1:] != list(expected.values()):
+        questions, expected = zip(*checks, strict=True)
+        if _exchange(connection, [[b"WATCH", *keys], *questions])[1:] != list(expected):
             _exchange(connection, [[b"UNWATCH"]])
-            return False
-        results = _exchange(connection, chain([[b"MULTI"]], commands, [[b"EXEC"]]))[-1]
+            return None
+        results: list[Any] | None = _exchange(connection, chain([[b"MULTI"]], commands, [[b"EXEC"]]))[-1]
     for result in results or ():
         if isinstance(result, RedisError):
             raise result
-    return results is not None
+    return results
 
 
 @contextmanager

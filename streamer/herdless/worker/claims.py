@@ -2,15 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 from herdless.events.times import next_version
 from herdless.kafka.producer import BatchProducer, Outgoing, Record, by_partition
-from herdless.tables.shard import Shard, Shards
+from herdless.tables.shard import LostTableError, Shard, Shards, State
 from herdless.tables.writes import Writes
 from herdless.worker.consumer.rounds import Fetch
 from herdless.worker.context import Context
 from herdless_models.arrays import Keys, pick
+
+COUNTING_TABLES = ("facts", "pages", "heads", "log")
+"""Those that would be wrong if a shard applied its records to them a second time."""
 
 
 class ClaimedShard:
@@ -51,10 +55,20 @@ class Turns:
 class ClaimedShards(Shards):
     """Claimed shards of one side that take a step together, which costs little more than a step of one."""
 
+    guarded = True
+
     def __init__(self, context: Context, claimed: Iterable[ClaimedShard]) -> None:
         self.context, self.claimed = context, {shard.index: shard for shard in claimed}
         tables = context.tables
         super().__init__(tables.client, [shard.table for shard in self.claimed.values()], tables.deployment.shards)
+
+    def claim(self) -> None:
+        super().claim()
+        # A shard's state names its tables. Had Redis evicted the state, the shard would count all its events again.
+        fresh = [shard for shard in self if not shard.filled and shard.state == State()]
+        found = self.ask((b"EXISTS", *map(shard.key, COUNTING_TABLES)) for shard in fresh)
+        for shard in compress(fresh, found):
+            raise LostTableError(shard)
 
     def next_version(self) -> int:
         """For the records of the next `send`."""
