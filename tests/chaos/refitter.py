@@ -29,4 +29,6 @@ def main(parent):
         return models, pooled
 
     registry.fit = trapped
+    # Faults wait for refits, which on a busy machine would get no time at their low priority.
+    os.nice = lambda _: 0
     refitter.main(parent)

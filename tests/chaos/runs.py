@@ -82,6 +82,8 @@ def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, 
         rig.wait_until_ready()
         with Load(rig.connection, traffic, TRICKLE) as load:
             faults = Faults(rig, brokers, redis, proxy, load, rng)
+            rig.wait_for(lambda: load.sent, "the first events")
+            load.wait_for_acknowledgements()
             _pin_passing_items(rig)
             for number, (kind, *arguments) in enumerate(schedule, 1):
                 load.burst(events * number // len(schedule))
@@ -101,5 +103,7 @@ def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, 
 def _pin_passing_items(rig):
     """Otherwise each refit would publish their scores again, and so hide any that a fault had lost."""
     fits = rig.reader.fits
+    rig.catch_up()
+    fits.request()
     rig.wait_for(lambda: fits.scores() and PASSING_CATEGORY in fits.scores().categories, "the first refit")
     rig.run("refit", "--pin", PASSING_CATEGORY)
