@@ -3,7 +3,9 @@
 FROM python:3.13-trixie AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/herdless && /opt/herdless/bin/pip install --no-cache-dir --constraint constraints.txt .
+# Such as --build-arg EXTRAS=msk,avro
+ARG EXTRAS=""
+RUN python -m venv /opt/herdless && /opt/herdless/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.13-slim-trixie
 RUN apt-get update \

@@ -8,7 +8,7 @@ imagePullSecrets: []
 # Any setting of `herdless worker --help`, with underscores for dashes. Secrets go under `secret`.
 settings:
   kafka: ""  # HOST:PORT, separated by commas.
-  redis: ""  # A URL without a password.
+  redis: ""  # URLs without a password, separated by commas.
   prefix: herdless
   scale: "1:5"
   shards: 8
@@ -22,12 +22,26 @@ secret:
   keys: {}
   # http_token: token
   # kafka_password: kafka
+  # kafka_key_password: key
   # redis_password: redis
+  # redis_sentinel_password: sentinel
 
 # Private certificate authorities, each as the name and key of a Secret.
 authorities: {}
   # kafka: {name: kafka-ca, key: ca.crt}
   # redis: {name: redis-ca, key: ca.crt}
+
+# Client certificates, each as the name of a Secret that holds tls.crt and tls.key.
+certificates: {}
+  # kafka: kafka-client
+  # redis: redis-client
+
+# For AWS_MSK_IAM, an account that is bound to an IAM role.
+serviceAccountName: ""
+
+# For files that settings name, such as kafka_token_file.
+volumes: []
+volumeMounts: []
 
 replicas: 2
 
@@ -35,7 +49,7 @@ replicas: 2
 autoscaling:
   enabled: false
   minReplicas: 1
-  maxReplicas: 8  # Capped at settings.shards, since further workers would idle.
+  maxReplicas: 8  # Up to twice settings.shards, each worker holds a part of the tables.
   lagPerReplica: 100000  # Records that the workers' consumer group has yet to read.
 
 resources:

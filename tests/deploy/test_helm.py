@@ -2,9 +2,11 @@ import json
 import subprocess
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 
 from herdless.cli.commands.worker import command as worker
 from tests.support.tools import tool
@@ -19,6 +21,15 @@ SECURED = MINIMAL | {
     "secret": {"name": "vault", "keys": {"http_token": "token", "kafka_password": "kafka", "redis_password": "redis"}},
     "authorities": {"kafka": {"name": "kafka-ca", "key": "ca.crt"}, "redis": {"name": "redis-ca", "key": "ca.crt"}},
     "autoscaling": {"enabled": True, "lagPerReplica": 2_000_000},
+}
+OAUTH = SECURED | {
+    "settings": SECURED["settings"] | {"kafka_sasl": "OAUTHBEARER", "kafka_token_url": "https://id.example/token"},
+    "certificates": {"kafka": "kafka-client", "redis": "redis-client"},
+}
+MSK = MINIMAL | {
+    "settings": MINIMAL["settings"] | {"kafka_sasl": "AWS_MSK_IAM", "kafka_aws_region": "eu-west-1"},
+    "serviceAccountName": "herdless",
+    "autoscaling": {"enabled": True},
 }
 
 
@@ -38,7 +49,7 @@ def container(manifests):
     return only
 
 
-@pytest.mark.parametrize("values", [MINIMAL, SECURED])
+@pytest.mark.parametrize("values", [MINIMAL, SECURED, OAUTH, MSK])
 def test_the_chart_passes_lint_and_the_worker_takes_its_settings(values):
     linted = helm(values, "lint", "--strict")
     assert linted.returncode == 0, linted.stdout
@@ -68,10 +79,10 @@ def test_secrets_are_references_and_authorities_are_mounted():
     assert str(Path(variables["HERDLESS_KAFKA_CA_FILE"]["value"]).parent) in mounts
 
 
-def test_scaling_follows_the_groups_lag_up_to_the_shards():
+def test_scaling_follows_the_groups_lag_beyond_the_shards():
     manifests = rendered(SECURED)
     scaling = manifests["ScaledObject"]["spec"]
-    assert scaling["maxReplicaCount"] == 4 and "replicas" not in manifests["Deployment"]["spec"]
+    assert scaling["maxReplicaCount"] == 8 and "replicas" not in manifests["Deployment"]["spec"]
     (trigger,) = scaling["triggers"]
     expected = {"consumerGroup": "shop", "lagThreshold": "2000000", "sasl": "scram_sha512", "tls": "enable"}
     assert trigger["metadata"].items() >= expected.items()
@@ -79,6 +90,31 @@ def test_scaling_follows_the_groups_lag_up_to_the_shards():
     login = manifests["TriggerAuthentication"]["spec"]
     assert [source["parameter"] for source in login["env"] + login["secretTargetRef"]] == ["username", "password", "ca"]
     assert "TriggerAuthentication" not in rendered(MINIMAL | {"autoscaling": {"enabled": True}})
+
+
+def test_certificates_and_tokens_reach_the_worker_and_the_scaler():
+    manifests = rendered(OAUTH)
+    pod, login = container(manifests), manifests["TriggerAuthentication"]["spec"]
+    files = [Path(variable["value"]) for variable in pod["env"] if variable["name"].endswith("_FILE")]
+    mounts = {mount["mountPath"]: mount["name"] for mount in pod["volumeMounts"]}
+    volumes = {volume["name"] for volume in manifests["Deployment"]["spec"]["template"]["spec"]["volumes"]}
+    assert len(files) == 6 and {mounts[str(file.parent)] for file in files} <= volumes
+    assert {source["name"] for source in login["env"]} <= {variable["name"] for variable in pod["env"]}
+    parameters = {source["parameter"] for source in login["env"] + login["secretTargetRef"]}
+    assert parameters == {"username", "password", "oauthTokenEndpointUri", "ca", "cert", "key"}
+
+    manifests = rendered(MSK)
+    expected = {"sasl": "oauthbearer", "saslTokenProvider": "aws_msk_iam", "awsRegion": "eu-west-1", "tls": "enable"}
+    assert manifests["ScaledObject"]["spec"]["triggers"][0]["metadata"].items() >= expected.items()
+    assert manifests["Deployment"]["spec"]["template"]["spec"]["serviceAccountName"] == "herdless"
+
+
+def test_twice_as_many_workers_as_shards_each_hold_tables():
+    partitions = {"choices": 4, "internal.0.items": 4, "internal.0.users": 4, "ratings": 4, "erasures": 1}
+    cluster = SimpleNamespace(partitions_for_topic=lambda topic: set(range(partitions[topic])))
+    members = dict.fromkeys("abcdefgh", RoundRobinPartitionAssignor.metadata(list(partitions)))
+    dealt = RoundRobinPartitionAssignor.assign(cluster, members).values()
+    assert [sum("internal" in place.topic for place in share.partitions()) for share in dealt] == [1] * 8
 
 
 @pytest.mark.parametrize(
@@ -89,6 +125,7 @@ def test_scaling_follows_the_groups_lag_up_to_the_shards():
         ({"kafka_password": "open"}, "secret.keys"),
         ({"redis": "redis://:open@redis"}, "secret.keys.redis_password"),
         ({"kafka_sasl": "PLAIN"}, "kafka_username"),
+        ({"kafka_sasl": "AWS_MSK_IAM"}, "kafka_aws_region"),
     ],
 )
 def test_values_that_cannot_work_or_would_leak_are_refused(settings, remedy):

@@ -20,7 +20,7 @@ labels:
 {{- $settings := .Values.settings }}
 {{- $_ := required "Set settings.kafka to your brokers, as HOST:PORT" $settings.kafka }}
 {{- $_ := required "Set settings.redis to your Redis's URL" $settings.redis }}
-{{- range list "http_token" "kafka_password" "redis_password" }}
+{{- range list "http_token" "kafka_password" "kafka_key_password" "redis_password" "redis_sentinel_password" }}
   {{- if hasKey $settings . }}
     {{- fail (printf "settings.%s would be readable in the pod's description: name it in secret.keys" .) }}
   {{- end }}
@@ -31,7 +31,15 @@ labels:
 {{- if not (or $settings.private_network .Values.secret.keys.http_token) }}
   {{- fail "Name a token in secret.keys.http_token, or set settings.private_network=true" }}
 {{- end }}
-{{- if and $settings.kafka_sasl (not (and $settings.kafka_username .Values.secret.keys.kafka_password)) }}
-  {{- fail "settings.kafka_sasl needs settings.kafka_username and secret.keys.kafka_password" }}
+{{- $sasl := toString $settings.kafka_sasl }}
+{{- if eq $sasl "AWS_MSK_IAM" }}
+  {{- $_ := required "AWS_MSK_IAM needs settings.kafka_aws_region" $settings.kafka_aws_region }}
+{{- else if and $settings.kafka_sasl (not $settings.kafka_token_file) }}
+  {{- if not (and $settings.kafka_username .Values.secret.keys.kafka_password) }}
+    {{- fail "settings.kafka_sasl needs settings.kafka_username and secret.keys.kafka_password" }}
+  {{- end }}
+  {{- if eq $sasl "OAUTHBEARER" }}
+    {{- $_ := required "OAUTHBEARER needs settings.kafka_token_url" $settings.kafka_token_url }}
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -19,6 +19,9 @@ spec:
       # Otherwise a Service named herdless-http would set HERDLESS_HTTP_PORT to its own address.
       enableServiceLinks: false
       automountServiceAccountToken: false
+      {{- with .Values.serviceAccountName }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
@@ -49,6 +52,12 @@ spec:
             - name: HERDLESS_{{ upper $server }}_CA_FILE
               value: /etc/herdless/{{ $server }}/ca.pem
             {{- end }}
+            {{- range $server, $_ := .Values.certificates }}
+            - name: HERDLESS_{{ upper $server }}_CERT_FILE
+              value: /etc/herdless/{{ $server }}-client/tls.crt
+            - name: HERDLESS_{{ upper $server }}_KEY_FILE
+              value: /etc/herdless/{{ $server }}-client/tls.key
+            {{- end }}
           ports:
             - {name: http, containerPort: 6066}
           startupProbe:
@@ -73,8 +82,20 @@ spec:
             {{- range $server, $_ := .Values.authorities }}
             - {name: {{ $server }}-ca, mountPath: /etc/herdless/{{ $server }}, readOnly: true}
             {{- end }}
+            {{- range $server, $_ := .Values.certificates }}
+            - {name: {{ $server }}-client, mountPath: /etc/herdless/{{ $server }}-client, readOnly: true}
+            {{- end }}
+            {{- range .Values.volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- range .Values.volumes }}
+        - {{ toJson . }}
+        {{- end }}
+        {{- range $server, $name := .Values.certificates }}
+        - {name: {{ $server }}-client, secret: {secretName: {{ quote $name }}}}
+        {{- end }}
         {{- range $server, $source := .Values.authorities }}
         - name: {{ $server }}-ca
           secret:

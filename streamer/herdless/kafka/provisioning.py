@@ -74,7 +74,9 @@ def _mend(cluster: Cluster, name: str, spec: TopicSpec, config: TopicConfig) -> 
         config.chosen.add("cleanup.policy")
     if not ours:
         return
-    for setting, values in {**spec.preferred, **{key: (value,) for key, value in spec.needed.items()}}.items():
+    wanted = {**spec.preferred, **{key: (value,) for key, value in spec.needed.items()}}
+    # The policy last, or records could expire under the brokers' retention before ours is set.
+    for setting, values in sorted(wanted.items(), key=lambda entry: entry[0] == "cleanup.policy"):
         if setting in config.chosen or config.values.get(setting) in values:
             continue
         if any(cluster.set_config(name, setting, value) is None for value in values):
