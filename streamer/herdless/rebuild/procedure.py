@@ -18,7 +18,7 @@ from herdless.events.decoding import Decoder
 from herdless.kafka.topics import Topics
 from herdless.rebuild.comparing import compare
 from herdless.rebuild.exports import Export
-from herdless.rebuild.switching import carry_models, dead_letters_sent, fence, hand_over
+from herdless.rebuild.switching import carry_models, dead_letters_sent, fence, finish_erasures, hand_over
 from herdless.settings.http import HttpSettings
 from herdless.settings.mapping import Mapping
 from herdless.settings.recommending import RecommendingSettings
@@ -71,13 +71,13 @@ def rebuild(connection: ConnectionSettings, request: Request, show: Callable[[st
         job = _Rebuild(client, topics, request, say)
         try:
             return asyncio.run(job.run(held))
-        except (FencedError, KafkaError, *REDIS_ERRORS) as error:
+        except (FencedError, KafkaError, TimeoutError, *REDIS_ERRORS) as error:
             raise HerdlessError(f"the rebuild was cut short ({error}); nothing is lost, so run it again") from None
         finally:
             with suppress(*REDIS_ERRORS):
-                generations.note_progress("")
                 if job.new.replaced():
                     generations.drop(job.new.deployment.generation)
+                generations.note_progress("")
 
 
 class _Rebuild:
@@ -131,7 +131,8 @@ class _Rebuild:
         builder.finish()
         hand_over(old, new, topics, held)
         if old:
-            await fence(old.deployment, topics.connection)
+            await fence(old.deployment, new.deployment, topics.connection)
+            finish_erasures(old, new.deployment, topics)
         return Outcome(new.deployment, old is not None, self._lost)
 
     def _settings(self) -> Settings:

@@ -1,18 +1,24 @@
 """Putting a generation that has been built in the place of the one in use."""
 
+from itertools import chain
+
 from msgspec.structs import replace
 from redis.lock import Lock
 
 from herdless.admin.gaps import Coverage
+from herdless.engine.facts.rules import UserEvents
 from herdless.errors import HerdlessError
+from herdless.events.batches import Erasures
 from herdless.events.times import next_version
 from herdless.kafka.producer import BatchProducer
+from herdless.kafka.reading import read_between
 from herdless.kafka.topics import Topics
 from herdless.settings.service import ConnectionSettings
 from herdless.tables.control import REBUILDING
 from herdless.tables.deployment import Deployment
 from herdless.tables.fits import Fit, Fits
 from herdless.tables.generations import WAY_BACK_SECONDS, Generations, Previous
+from herdless.tables.packing import unpack
 from herdless.tables.reader import TableReader
 
 
@@ -22,7 +28,8 @@ def carry_models(old: TableReader, new: TableReader) -> None:
     fits.claim()
     fit = Fit(topic_keys=last.topic_keys)
     if scores and old.scale == new.scale:
-        fits.commit(replace(fit, version=next_version(last.version)), scores, old.fits.crowd())
+        fit = replace(fit, version=next_version(last.version), ended=new.control.clock())
+        fits.commit(fit, scores, old.fits.crowd())
     else:
         fits.commit(fit)
 
@@ -48,14 +55,24 @@ def hand_over(old: TableReader | None, new: TableReader, topics: Topics, held: L
         raise HerdlessError("the tables in use were replaced or lost during the rebuild; run it again")
 
 
+def finish_erasures(old: TableReader, new: Deployment, topics: Topics) -> None:
+    """Those that were on their way to the old tables, which no worker will now apply there."""
+    topic, generations = old.deployment.topic("users"), Generations(old.client, new.prefix)
+    ends, states = topics.ends([topic]), old.states().users
+    starts = {place: min(states[place[1]].offset, end) for place, end in ends.items()}
+    for record in chain.from_iterable(read_between(topics.connection, starts, ends)):
+        if isinstance(batch := unpack(record.value, UserEvents, Erasures), Erasures):
+            generations.erase_from_previous(new, batch)
+
+
 def dead_letters_sent(topics: Topics) -> int:
     return sum(topics.ends([topics.connection.topic("dead-letters")]).values())
 
 
-async def fence(old: Deployment, connection: ConnectionSettings) -> None:
-    """A frozen worker must not wake and publish from the old tables, whose shards held other keys."""
+async def fence(old: Deployment, new: Deployment, connection: ConnectionSettings) -> None:
+    """A frozen worker must not wake and publish from the old tables. A new shard fences the old one of its number."""
     for side in "users", "items":
-        for index in range(old.shards):
+        for index in range(new.shards, old.shards):
             producer = BatchProducer(connection, old.publisher(side, index))
             try:
                 await producer.start()

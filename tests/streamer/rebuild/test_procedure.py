@@ -1,7 +1,9 @@
 """Rebuilds in this process, with no worker running."""
 
+import json
 import random
 import shutil
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -23,10 +25,12 @@ from herdless.rebuild.procedure import Request, rebuild
 from herdless.settings.scale import Scale
 from herdless.tables import generations
 from herdless.tables.in_force import store_input_settings
+from herdless.worker.agents.routing import route
 from tests.streamer.worker.checks import stored_bytes
 from tests.support.events import columns
+from tests.support.redis_cluster import redis_cluster
 from tests.support.reference import Reference, messy_events
-from tests.support.servers import wait_until
+from tests.support.servers import running_redis, wait_until
 
 FORMAT_1_EXPORT = Path(__file__).parents[2] / "migration/format1/export"
 
@@ -156,6 +160,54 @@ def test_an_export_of_format_1_loads_unless_it_is_cut_short(site):
     assert np.sum(list(histograms(site).values())) == sum('"deleted"' not in line for line in lines)
     (folder / "ratings.jsonl").write_text("".join(lines[:-1]))
     assert_refused(site, "cut short", export=folder)
+
+
+def test_a_rating_that_lay_in_the_future_when_kafka_got_it_stays_refused_however_late_the_rebuild(site):
+    create_topics(site.connection, 1)
+    received = time.time() - 2 * 86_400
+    with closing(clients.producer(site.connection)) as producer:
+        for rating, stated in (4, received), (4, received), (1, received + 86_400 + 10):
+            value = json.dumps({"user_id": "u", "item_id": "lamp", "rating": rating, "timestamp": stated}).encode()
+            producer.send(site.connection.topic("ratings"), value, timestamp_ms=int(received * 1000)).get()
+    consume(site)
+    assert histograms(site) == {"lamp": [0, 0, 0, 1, 0]}
+
+
+def test_an_erasure_that_was_on_its_way_at_the_switch_reaches_the_way_back(site):
+    consume(site, ratings=ratings(0, 3))
+    old, erasure = site.tables(), {"user_id": "u1", "timestamp": 1.5e9}
+    site.produce("erasures", [erasure])
+    with closing(clients.producer(site.connection)) as producer:
+        for (topic, partition), ((_, value, _),) in route(old, [columns("erasures", [erasure])]).items():
+            producer.send(topic, value, partition=partition).get()
+    rebuild(site.connection, Request())
+    assert old.users(keys_of(["u0", "u1"])).names == ["u0", ""]
+
+
+def test_tables_on_a_redis_cluster_are_rebuilt_and_dropped(site):
+    with redis_cluster(site.folder) as nodes, Topics(site.connection) as topics:
+        site.connection = replace(site.connection, redis=nodes[0].url)
+        consume(site, ratings=ratings(0, 30))
+        rebuild(site.connection, Request(shards=3))
+        assert tidy(site.tables(), topics)
+        rebuild(site.connection, Request(revert=True))
+        assert histograms(site) == {"lamp": [0, 0, 0, 30, 0]}
+
+
+def test_a_rebuild_that_fills_redis_frees_what_it_took(site):
+    with running_redis(site.folder) as redis:
+        site.connection = replace(site.connection, redis=redis.url)
+        consume(site, ratings=ratings(0, 30))
+        tables = site.tables()
+        keys = set(tables.client.keys())
+
+        def fill(doing):
+            if doing.startswith("comparing"):
+                tables.client.config_set("maxmemory", 1)
+
+        with pytest.raises(HerdlessError, match="cut short"):
+            rebuild(site.connection, Request(), fill)
+        assert set(tables.client.keys()) == keys
 
 
 def test_another_scale_must_fit_the_ratings(site):
