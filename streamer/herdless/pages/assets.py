@@ -6,17 +6,21 @@ from hashlib import sha256
 from importlib.metadata import distribution
 from pathlib import Path
 
-SHARED = ("dom", "words", "charts", "panels")
-PAGES = {"dashboard": ("client", "views", "dashboard"), "report": ("report",)}
+STATIC = Path(__file__).with_name("static")
 
 
 def text(name: str) -> str:
-    return Path(__file__).with_name("static").joinpath(name).read_text("utf-8")
+    return STATIC.joinpath(name).read_text("utf-8")
 
 
 def script(page: str) -> str:
-    """The shared code, and then the page's own."""
-    return '"use strict";\n' + "\n".join(text(f"{name}.js") for name in SHARED + PAGES[page])
+    """Preact, the shared folder and the page's own, as one script. So a report needs no other file.
+
+    The files share one scope, in no set order: each only declares things, and the page's `start` uses them.
+    """
+    preact = [f"/*! Preact\n{text('vendor/LICENSE')}*/", text("vendor/preact.js"), text("vendor/preact-hooks.js")]
+    own = [file.read_text("utf-8") for folder in ("shared", page) for file in sorted(STATIC.glob(f"{folder}/*.js"))]
+    return "\n".join([*preact, '(() => {\n"use strict";', *own, "start();\n})();"])
 
 
 def chart_library() -> Path:

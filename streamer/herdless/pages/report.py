@@ -1,22 +1,24 @@
 """A site's ratings as one page that needs no server. Its size does not grow with the site."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from herdless.engine.scoring.forecasting import Question
+from herdless.engine.scoring.forecasting import ItemForecast, Question
 from herdless.engine.site import VERSION, Site
 from herdless.pages import assets
 from herdless.pages.examples import gap_shares, same_mean, same_score
 from herdless.pages.history import history_of
-from herdless.pages.ranking import CORRECTIONS, Order, entries, least_ratings, ranked, telling
-from herdless_models.arrays import Ints
+from herdless.pages.ranking import CORRECTIONS, entries, least_ratings, ranked, telling
+from herdless_models.arrays import Floats, Ints
 from herdless_models.herding import registry
 
-ORDERS: tuple[Order, ...] = (*CORRECTIONS, "score")
 LISTED = 10
-CATEGORIES = 24
+CATEGORIES, CURVES = 24, 8
+"""How many categories have their evidence shown, and how many a curve in Figure 6."""
 PROMOTION, AHEAD = 50, 200
 """The what-if of Figure 8: so many top ratings, and then so many real ones."""
 
@@ -38,8 +40,12 @@ def findings(site: Site, name: str) -> dict[str, Any]:
     """All that the page shows."""
     items, scale, names = site.directory, site.scoring.scale, site.category_names
     least = least_ratings(items)
-    lists: dict[str, Ints] = {by: ranked(items, by, LISTED, telling(items, by, least)) for by in ORDERS}
-    pairs = {"same_score": same_score(items, site.item_category), "same_mean": same_mean(items, site.item_category)}
+    lists: dict[str, Ints] = {by: ranked(items, by, LISTED, telling(items, by, least)) for by in CORRECTIONS}
+    lists["score"], span = ranked(items, "score", LISTED), float(scale.high - scale.low)
+    pairs = {
+        "same_score": same_score(items, site.item_category, span),
+        "same_mean": same_mean(items, span, partial(_rises, site)),
+    }
     ratings = np.bincount(site.item_category, items.count, len(names))
     corrected = np.array([model.corrected for model in site.models]) & (ratings > 0)
     shown = [at for at in np.lexsort((-ratings, ~corrected))[:CATEGORIES].tolist() if ratings[at]]
@@ -59,7 +65,7 @@ def findings(site: Site, name: str) -> dict[str, Any]:
         "details": _details(site, rows),
         "lists": {title: [place[row] for row in listed.tolist()] for title, listed in (lists | pairs).items()},
         "models": [models[names[at]] for at in shown if names[at] in models],
-        "gaps": [(names[at], gap_shares(items, site.item_category == at)) for at in shown],
+        "gaps": [(names[at], gaps) for at in shown if (gaps := gap_shares(items, site.item_category == at))][:CURVES],
         "bursts": len(alerts),
         "alerts": alerts[:LISTED],
     }
@@ -67,7 +73,7 @@ def findings(site: Site, name: str) -> dict[str, Any]:
 
 def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
     scale, summaries, which = site.scoring.scale, site.summaries.take(rows), site.item_category[rows]
-    listed, question = entries(site.directory.take(rows)), Question.parse(scale, AHEAD, f"{PROMOTION}x{scale.high:f}")
+    listed = entries(site.directory.take(rows))
     histograms = summaries.histograms().tolist()
     distributions = registry.score(site.models, which, summaries).distribution.tolist()
     return [
@@ -77,5 +83,21 @@ def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
             "history": history_of(site.logs.take(rows[at : at + 1]), scale),
             "forecast": forecast,
         }
-        for at, forecast in enumerate(site.forecasts(rows, question))
+        for at, forecast in enumerate(_promoted(site, rows))
     ]
+
+
+def _promoted(site: Site, rows: Ints) -> Iterator[ItemForecast]:
+    scale = site.scoring.scale
+    return site.forecasts(rows, Question.parse(scale, AHEAD, f"{PROMOTION}x{scale.high:f}"))
+
+
+def _rises(site: Site, rows: Ints) -> Floats:
+    """Shape (rows, 2): how far the promotion lifts each raw mean at once, and after AHEAD more ratings."""
+    means = [
+        [(each.mean_injected, each.mean_after), (each.raw_mean, each.without and each.without.mean_after)]
+        for each in _promoted(site, rows)
+    ]
+    promoted, alone = np.array(means, float).swapaxes(0, 1)
+    rises: Floats = promoted - alone
+    return rises

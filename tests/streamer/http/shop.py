@@ -1,6 +1,9 @@
 """The events of the shop that the tests' worker serves, beside its simulated ratings."""
 
+from contextlib import contextmanager
+
 from tests.support.browser import HOSTILE
+from tests.support.site import LiveSite
 
 ODD_IDS = [
     "a/b",
@@ -47,3 +50,16 @@ RATINGS = [
     {"user_id": "ann", "item_id": "kettle", "rating": 17},
 ]
 CHOICES = [{"user_id": "bob", "item_id": "whisk", "event_id": number} for number in range(3)]
+
+
+@contextmanager
+def opened(folder, kafka, redis_server):
+    """A settled deployment, with its `worker`."""
+    with LiveSite(folder, kafka=kafka.address, redis=redis_server.url) as site:
+        site.worker = site.start_worker("--shards", 2)
+        site.run("simulate", "ratings", "--out", "herded.csv", "--items", 600, "--categories", 2, "--strength", 0.7)
+        site.run("send", "herded.csv")
+        for kind, events in ("catalog", CATALOG), ("ratings", RATINGS), ("choices", CHOICES):
+            site.produce(kind, events)
+        site.settle()
+        yield site

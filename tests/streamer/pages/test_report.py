@@ -15,15 +15,9 @@ from playwright.sync_api import expect
 
 from herdless.cli import commands
 from herdless.cli.main import CommandGroup
-from tests.support.browser import HOSTILE, chromium, figure, traces, visit
+from tests.support.browser import HOSTILE, figure, traces, visit
 
 MANUAL = Path(__file__).parents[3] / "docs/dashboard.md"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 def run(folder, *arguments):
@@ -66,7 +60,7 @@ def test_it_leads_with_the_overrated_and_draws_the_papers_figures(browser, herde
     with visit(browser, (herded / "titled.html").as_uri()) as page:
         expect(page.locator("h1")).to_have_text("These products are overrated, and here is why")
         stories = page.locator(".card").first.locator(".story")
-        expect(stories.locator("summary bdi")).to_have_text(
+        expect(stories.locator("summary strong bdi")).to_have_text(
             [f"<a href='x'>{each['item_id']}</a>" for each in overrated[:10]]
         )
         stories.nth(1).locator("summary").click()
@@ -82,10 +76,10 @@ def test_it_leads_with_the_overrated_and_draws_the_papers_figures(browser, herde
         for curve in traces(figure(page, "Figure 6")):
             gaps = [abs(each["raw_mean"] - each["score"]) for each in scores if each["category"] == curve["name"]]
             assert curve["x"][50] == pytest.approx(np.median(gaps), abs=1e-4)
-        one, its_score, other, others_score = (trace["y"][-1] for trace in traces(figure(page, "Figure 7")))
-        assert abs(its_score - others_score) <= 0.04 < abs(one - other)
-        pushed, alone, _, other_alone = (trace["y"][0] for trace in traces(figure(page, "Figure 8")))
-        assert pushed > alone == pytest.approx(other_alone, abs=0.04)
+        one, other, _ = (trace["y"][-1] for trace in traces(figure(page, "Figure 7")))
+        assert abs(one - other) > 0.1
+        one, other = (trace["y"] for trace in traces(figure(page, "Figure 8")))
+        assert abs(one[-1] - other[-1]) > 0.09 * max(one[0], other[0])
 
 
 def test_independent_raters_show_no_evidence_of_herding(browser, tmp_path):
@@ -120,5 +114,5 @@ def test_independent_raters_show_no_evidence_of_herding(browser, tmp_path):
 def test_small_sites_and_other_models(browser, tmp_path, rows, model, headline):
     write(tmp_path / "few.csv", "user_id item_id rating deleted", rows)
     run(tmp_path, "report", "few.csv", "--model", model)
-    with visit(browser, (tmp_path / "report.html").as_uri(), height=4000) as page:
+    with visit(browser, (tmp_path / "report.html").as_uri(), {"width": 1280, "height": 4000}) as page:
         expect(page.locator(".headline")).to_contain_text(headline)

@@ -42,7 +42,7 @@ class Models(msgspec.Struct):
 class SiteStatus(msgspec.Struct):
     """`levels` are the ratings on the scale, and `traffic` covers the last five minutes, oldest first.
 
-    It is `fitted` once there are models and every score has been brought up to the latest.
+    It is `fitted` once the models have seen most of its events, and every score has been brought up to them.
     `flags` point a command at this deployment.
     """
 
@@ -78,14 +78,14 @@ async def status(sources: Sources, query: Query) -> SiteStatus:
     """The scale, the workers, and the whole site's throughput, lag and dead letters."""
 
     def answer(session: Session) -> SiteStatus:
-        tables = session.tables
+        tables, view = session.tables, session.view
         return SiteStatus(
             levels=tables.scale.values,
             items=tables.sizes("items", "about"),
             users=tables.sizes("users", "facts"),
             workers=tables.control.heartbeats(),
-            fitted=bool(session.view.ready_version and session.view.models.categories),
-            refit_failure=session.view.fit.failure,
+            fitted=bool(view.ready_version and view.models.categories) and 2 * view.fit.events >= view.states.events,
+            refit_failure=view.fit.failure,
             traffic=list(session.traffic.samples),
             flags=connection_flags(sources.backend.settings.connection),
         )

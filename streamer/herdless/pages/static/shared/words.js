@@ -3,18 +3,12 @@
 const NOTICEABLE = 0.005; // Anything smaller would print as 0.00.
 const CONVINCING = 3.5; // Standard errors.
 
-const REASONS = {
-  popular: "Popular now",
-  similar: "Often chosen along with their recent items",
-  again: "They have chosen it before",
-  explore: "A try, to learn their taste",
-  new: "New, and given a chance",
-};
-
-const fixed = (value) => value.toFixed(2);
+const fixed = (value) => value?.toFixed(2) ?? "–";
 const signed = (value) => (Math.abs(value) < NOTICEABLE ? "0.00" : (value < 0 ? "−" : "+") + fixed(Math.abs(value)));
 const whole = (value) => Math.round(value).toLocaleString("en");
+const percent = (share) => `${whole(100 * share)}%`;
 const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const nameOf = (item) => item.title || item.item_id;
 const moment = (iso) => `${iso.slice(0, 10)} ${iso.slice(11, 16)}`;
 const categoryName = (name) => (name === "default" ? "Uncategorised" : name);
@@ -91,4 +85,11 @@ function explainForecast(forecast, levels) {
     `Adding ${added.join(" and ")} would ${jump}. After ${more} it would be ${after}, against ` +
     `${fixed(forecast.without.mean_after)} without them.${fading}`
   );
+}
+
+/** Which items a list of corrections leaves out. */
+function explainSelection(order, least) {
+  const undone = order.endsWith("rated") && "whose correction for herding is not mostly cancelled by their others";
+  const rules = [least > 1 && `with ${least} ratings or more`, undone].filter(Boolean);
+  return rules.length ? `Only items ${rules.join(", ")}.` : "";
 }

@@ -1,0 +1,95 @@
+// The report: what pages/report.py found, from the most useful to the most technical.
+
+const listed = (found, name) => found.lists[name].map((place) => found.details[place]);
+
+function headline({ corrected, categories, model, items }) {
+  if (!items) return ["No item has a score", "Every rating was withdrawn."];
+  if (corrected) {
+    const where = categories > 1 ? ` in ${corrected} of ${counted(categories, "category", "categories")}` : "";
+    const claim = model === "heard" ? "Raters are swayed" : `The model ${model} assumes that raters are swayed`;
+    return ["These products are overrated, and here is why", `${claim} by the ratings that they see${where}.`];
+  }
+  const verdict = model === "heard" ? "No evidence of herding" : `The model ${model} does not look for herding`;
+  return [verdict, "No score is corrected for it."];
+}
+
+/** A row that opens to the item's charts. */
+function Story({ item, history, forecast, levels, dumbbell, first }) {
+  const [open, setOpen] = useState(first);
+  const move = el("span", el("span.note", `${fixed(item.raw_mean)} → `), el("strong", fixed(item.score)));
+  return el(
+    "details.story",
+    { open, onToggle: (event) => setOpen(event.target.open) },
+    el(
+      "summary",
+      el("span.told", el("span", itemName(item, (name) => el("strong", name))), el("span", explainScore(item))),
+      el("span.move", move, dumbbell(item)),
+    ),
+    open && [
+      el(
+        "div.columns.three",
+        itemFigures(item, history, levels),
+        figure("What if", "The raw mean after a promotion, with 90% bands.", forecastChart(forecast)),
+      ),
+      el("p.note", explainForecast(forecast, levels)),
+    ],
+  );
+}
+
+function stories(found, order, title, note) {
+  const [details, { levels }] = [listed(found, order), found];
+  const dumbbell = dumbbells(details.map(({ item }) => item), levels);
+  const rows = details.map((each, at) => h(Story, { ...each, levels, dumbbell, first: at === 0 }));
+  return rows.length > 0 && card(title, `${note} ${explainSelection(order, found.least)}`, dumbbellKey(), rows);
+}
+
+function bestScores(found) {
+  const best = listed(found, "score").map(({ item }) => item);
+  const note = `Of all ${counted(found.items, "item")}, as herdless score lists them.`;
+  return best.length > 0 && card("Best scores", note, itemTable(best, found.levels, itemName));
+}
+
+function campaigns({ alerts, bursts }) {
+  const more = bursts > alerts.length ? ` These ${alerts.length} of ${whole(bursts)} move a score most.` : "";
+  return bursts > 0 && card("Bursts", ABOUT_BURSTS + more, alertTable(alerts, itemName));
+}
+
+function evidence({ models, categories, levels }) {
+  const [herded, plain] = [true, false].map((corrected) => models.filter((model) => model.corrected === corrected));
+  const columns = [
+    ["Category", (model) => el("bdi", categoryName(model.category)), "name"],
+    ["Finding", (model) => explainEvidence(model).join(". "), "text"],
+  ];
+  return [
+    herded.map((model) => modelPanel(model, levels)),
+    plain.length > 0 && card("Categories without a correction", "", table(columns, plain, (model) => model.category)),
+    categories > models.length &&
+      el("p.note", `The evidence of ${models.length} of ${whole(categories)} categories is shown.`),
+  ];
+}
+
+function start() {
+  const found = JSON.parse(document.querySelector("#findings").textContent);
+  const [title, standfirst] = headline(found);
+  const size = `${counted(found.ratings, "rating")} of ${counted(found.items, "item")}`;
+  document.title = `${found.name} · herdless`;
+  const page = [
+    el("header", el("b", "herdless"), el("span.note", { id: "summary" }, joined([el("bdi", found.name), size]))),
+    el(
+      "main.stack",
+      el("div.headline", el("h1", title), el("p.lead", standfirst)),
+      stories(found, "overrated", "Overrated through herding", "The largest corrections first."),
+      stories(found, "underrated", "Underrated through herding", "These were held down by the ratings before."),
+      stories(found, "flattered", "Flattered by the raw mean", "Furthest above their scores, whatever the cause."),
+      bestScores(found),
+      campaigns(found),
+      comparisons(found),
+      evidence(found),
+      el("p.note", CREDIT),
+    ),
+  ];
+  render(page, document.querySelector("#page"));
+}
+
+const CREDIT =
+  "Figure numbers are those of Wang, Wang and Wang, “Quantifying Herding Effects in Crowd Wisdom”, KDD 2014.";

@@ -1,0 +1,66 @@
+// The charts of an item and of a model.
+
+const HISTORY_AXES = { x: { title: "Ratings so far" }, y: { title: "Rating" } };
+
+function meanLine(name, history, color) {
+  return { ...line(name, history.ratings, history.mean, color), text: history.times?.map((time) => time.slice(0, 10)) };
+}
+
+function scoreLine(item, color) {
+  return { ...line("Score", [0, item.count], [item.score, item.score], color, "dash"), hoverinfo: "skip" };
+}
+
+function historyChart(item, history) {
+  const level = (value) => [value, value];
+  const interval = band("90% interval", [0, item.count], level(item.score_low), level(item.score_high), SCORE);
+  return chart([meanLine("Raw mean", history, RAW), scoreLine(item, SCORE), interval], HISTORY_AXES);
+}
+
+function distributionChart(item, levels) {
+  const bars = (name, y, color) => ({ type: "bar", name, x: levels.map(String), y, marker: { color } });
+  const given = item.histogram.map((count) => count / item.count);
+  const layout = { x: { title: "Rating", type: "category" }, y: { title: "Share of ratings", tickformat: ".0%" } };
+  return chart([bars("As given", given, RAW), bars("As scored", item.distribution, SCORE)], layout);
+}
+
+function forecastChart(forecast) {
+  const x = [0, ...forecast.path_ratings];
+  const traces = (name, outlook, start, color) => [
+    band("", x, [start, ...outlook.path_low], [start, ...outlook.path_high], color),
+    line(name, x, [start, ...outlook.path_mean], color),
+  ];
+  return chart(
+    [
+      ...traces("Left alone", forecast.without ?? forecast, forecast.raw_mean, SCORE),
+      ...(forecast.without ? traces("With the added ratings", forecast, forecast.mean_injected, WARM) : []),
+    ],
+    { x: { title: "Further ratings" }, y: { title: "Raw mean" } },
+  );
+}
+
+/** Figure 4. */
+function strengthChart(model) {
+  const trace = { ...line("", model.knots, model.f, SCORE), mode: "lines+markers", marker: { size: 5 } };
+  const x = { title: "Rating number", type: "log", tickvals: model.knots.filter((_, at) => at % 2 === 0) };
+  return chart([trace], { x, y: { title: "Strength, f", rangemode: "tozero" } });
+}
+
+/** Figure 5. */
+function influenceChart(model, levels) {
+  const [names, most] = [levels.map(String), Math.max(1e-9, ...model.theta.flat().map(Math.abs))];
+  const heat = {
+    type: "heatmap",
+    x: names,
+    y: names,
+    z: model.theta,
+    zmin: -most,
+    zmax: most,
+    xgap: 2,
+    ygap: 2,
+    colorscale: [[0, WARM], [0.5, "#f6f7f9"], [1, SCORE]],
+    colorbar: { thickness: 10, outlinewidth: 0 },
+    hovertemplate: "Earlier %{x}s on the next %{y}: %{z:+.2f}<extra></extra>",
+  };
+  const axis = (title) => ({ title, type: "category", showgrid: false });
+  return chart([heat], { x: axis("Earlier ratings"), y: axis("Next rating"), hovermode: "closest" });
+}
