@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import not_
 from types import NoneType
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 
 from herdless_models.arrays import Bools, Ints, pick
 
+FEW = 12
+"""Judging so many values is quicker than finding which of them repeat."""
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -20,23 +23,16 @@ class Cells:
 
     values: list[Any]
     codes: Ints | None = None
+    known_types: frozenset[type] | None = None
 
     @classmethod
     def filled(cls, value: Any, rows: int) -> "Cells":
         return cls([value], np.zeros(rows, np.int32))
 
-    @classmethod
-    def concatenate(cls, parts: Sequence["Cells"]) -> "Cells":
-        values: list[Any] = []
-        codes = [np.zeros(0, np.int32)]
-        for part in parts:
-            codes.append(part.places + np.int32(len(values)))
-            values += part.values
-        return cls(values, np.concatenate(codes))
-
     @cached_property
-    def types(self) -> set[type]:
-        return set(map(type, self.values))
+    def types(self) -> frozenset[type]:
+        """No value has any other type."""
+        return self.known_types or frozenset(map(type, self.values))
 
     @property
     def places(self) -> Ints:
@@ -48,8 +44,8 @@ class Cells:
         return by_value if self.codes is None else by_value[self.codes]
 
     def distinct(self) -> "Cells":
-        """The same rows with each value once, so that a rule judges it once."""
-        if len(self.values) < 2:
+        """The same rows with each value once unless they are few, so that a rule judges it once."""
+        if len(self.values) < FEW:
             return self
         keys = self.values
         # Lists cannot be keys, and True would be taken for 1.
@@ -58,13 +54,19 @@ class Cells:
         values, codes = factorised(keys)
         if keys is not self.values:
             values = pick(self.values, np.unique(codes, return_index=True)[1])
-        return Cells(values, self.spread(codes))
+        return Cells(values, self.spread(codes), self.types)
 
     def where(self, condition: Callable[[Any], object]) -> Bools:
         """The rows whose value meets a condition."""
         meets = np.fromiter(map(condition, self.values), bool, len(self.values))
         rows: Bools = self.spread(meets) if meets.any() else np.zeros(len(self), bool)
         return rows
+
+    @property
+    def blank(self) -> Bools:
+        if self.types <= {str, list, NoneType}:
+            return self.where(not_)
+        return self.where(is_blank)
 
     def among(self, texts: Sequence[str]) -> Bools:
         """The rows that hold one of these, or a list with one of them."""
@@ -83,7 +85,9 @@ class Cells:
         return self.values[row if self.codes is None else self.codes[row]]
 
     def __getitem__(self, rows: Ints) -> "Cells":
-        return Cells(pick(self.values, rows)) if self.codes is None else Cells(self.values, self.codes[rows])
+        if self.codes is None:
+            return Cells(pick(self.values, rows), None, self.known_types)
+        return Cells(self.values, self.codes[rows], self.known_types)
 
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
@@ -111,3 +115,12 @@ def quoted(value: Any, longest: int = 60) -> str:
     """A user's value for a message: as it was written, but short and with no control characters."""
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return repr(text[:longest]) + ("..." if len(text) > longest else "")
+
+
+def plain_name(name: str) -> str:
+    """`userId`, `User ID` and `user_id` are one name."""
+    return "".join(filter(str.isalnum, name[:100].casefold()))
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    return (", ".join(map(quoted, names[:most])) or "none") + (", ..." if len(names) > most else "")

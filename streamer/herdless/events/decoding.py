@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from herdless.events.batches import Events
 from herdless.events.cells import Cells
-from herdless.events.records import JsonParser, column_of, parse_json, values_at
+from herdless.events.records import JsonParser, cells_at, top_keys
 from herdless.events.rows import mapped_rows
 from herdless.events.texts import keys_of
 from herdless.events.validator import Arrival, Validator
@@ -20,8 +20,8 @@ from herdless_models.arrays import Ints, Keys
 SLICE_RECORDS = 3000
 """So few that their parsed objects stay in the processor's cache while they are turned into columns."""
 
-Parsed = tuple[Callable[[str], list[Any] | None], Ints, dict[int, str]]
-"""The readable records' values under any key, the number of each such record, and the reason for each other."""
+Parsed = tuple[dict[str, Cells], Ints, dict[int, str]]
+"""The readable records' cells under each key, the number of each such record, and the reason for each other."""
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,14 @@ class Decoder:
 
     def decode(self, values: Sequence[bytes | None], record_times: Ints, origins: Keys | None = None) -> Decoded:
         """From JSON."""
-
-        def parse(some: Sequence[Any]) -> Parsed:
-            parsed, rows, refused = parse_json(self._parser.decoder, some)
-            return partial(self._parser.column, parsed), rows, refused
-
-        return self._in_slices(parse, values, record_times, origins)
+        return self._in_slices(self._parser.parse, values, record_times, origins)
 
     def convert(self, records: Sequence[dict[str, Any]], record_times: Ints, origins: Keys | None = None) -> Decoded:
         """From records that are already parsed."""
 
         def parse(some: Sequence[Any]) -> Parsed:
-            keys = set().union(*some)
-            return lambda key: column_of(some, key) if key in keys else None, np.arange(len(some)), {}
+            keys = {key for path in self._paths for key in top_keys(path)} & set().union(*some)
+            return {key: Cells([record.get(key) for record in some]) for key in keys}, np.arange(len(some)), {}
 
         return self._in_slices(parse, records, record_times, origins)
 
@@ -88,17 +83,17 @@ class Decoder:
 
     def _validated(
         self,
-        column: Callable[[str], list[Any] | None],
+        by_key: dict[str, Cells],
         readable: Ints,
         refused: dict[int, str],
         times: Ints,
         origins: Callable[[], Keys],
     ) -> Decoded:
-        column = cache(column)
-        columns = {path: Cells(values) for path in self._paths if (values := values_at(path, column))}
+        columns = {path: cells for path in self._paths if (cells := cells_at(path, by_key))}
         rows = mapped_rows(self.mapping, columns, len(readable))
-        validator = Validator(self.mapping, self.scale, rows, Arrival(times[readable], lambda: origins()[readable]))
-        events, records = validator.events(), readable[rows.record]
+        records = readable[rows.record]
+        validator = Validator(self.mapping, self.scale, rows, Arrival(times[records], lambda: origins()[records]))
+        events = validator.events()
         wanted = np.zeros(len(readable), bool)
         wanted[rows.record] = True
         off_scale = {int(records[row]): rating for row, rating in validator.off_scale.items()}
@@ -107,7 +102,7 @@ class Decoder:
                 if (record := int(records[row])) not in refused:
                     refused[record] = ". ".join(filter(None, validator.refusals.reason(row)))
             kept = np.flatnonzero(~np.isin(records, list(refused)))
-            events, records = events.take(kept), records[kept]
+            return Decoded(events.take(kept), records[kept], refused, off_scale, readable[~wanted])
         return Decoded(events, records, refused, off_scale, readable[~wanted])
 
 

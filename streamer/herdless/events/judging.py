@@ -69,7 +69,7 @@ class Judge:
     def ids(self, name: str, excused: Bools | None = None) -> Texts:
         """Texts that every row must have."""
         ids = self.texts(name, excused=excused)
-        if not all(ids.values):
+        if "" in ids.values[1:] or ("" in ids.values[:1] and not ids.codes.all()):
             self.require(name, ids.stated, excused)
         return ids
 

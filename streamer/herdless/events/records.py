@@ -1,13 +1,17 @@
 """From bytes to records, and from records to the values at their paths."""
 
-from collections.abc import Callable, Iterable, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import attrgetter, or_
+from types import NoneType
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from herdless.events import limits
+from herdless.events.cells import Cells
 from herdless_models.arrays import Ints, pick
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -29,6 +33,14 @@ class Each(list[Any]):
 def top_keys(path: str) -> list[str]:
     """The keys of a record that a path may start with, longest first: a name may itself have dots."""
     return [path, *(path[:at] for at in range(len(path) - 1, 0, -1) if path[at] == ".")]
+
+
+def cells_at(path: str, columns: Mapping[str, Cells]) -> Cells | None:
+    """The cells at a path, given those under each key. None if no record has a value there."""
+    if "." not in path or not any(key in columns for key in top_keys(path)[1:]):
+        return columns.get(path)
+    values = values_at(path, lambda key: columns[key].values if key in columns else None)
+    return Cells(values) if values else None
 
 
 def values_at(path: str, column: Callable[[str], list[Any] | None], passed: str = "") -> list[Any] | None:
@@ -67,22 +79,51 @@ def _if_any(values: list[Any]) -> list[Any] | None:
 
 
 class JsonParser:
-    """Parses only those keys of a JSON object that some paths may need."""
+    """Parses only those keys of JSON objects that some paths may need.
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        keys = dict.fromkeys(key for path in paths for key in top_keys(path))
-        self._slots = {key: f"slot{number}" for number, key in enumerate(keys)}
+    A site's records are much alike. So it notes which types each key has had, and lets msgspec check those while it
+    parses, which spares going over each column again. A batch with anything else is parsed anew, with no checks.
+    """
+
+    def __init__(self, paths: Iterable[str], longest: int = limits.MAX_RECORD_BYTES) -> None:
+        self._keys, self._longest = list(dict.fromkeys(key for path in paths for key in top_keys(path))), longest
+        self._types: dict[str, set[type]] = {key: set() for key in self._keys}
+        self._usual: msgspec.json.Decoder[Any] | None = None
         # msgspec cannot name a key with these characters.
-        if any(character in '"\\' or character < " " for key in keys for character in key):
-            self._slots, self.decoder = {}, msgspec.json.Decoder(dict)
-            return
-        fields: list[Any] = [(slot, Any, msgspec.field(default=None, name=key)) for key, slot in self._slots.items()]
-        self.decoder = msgspec.json.Decoder(msgspec.defstruct("Record", fields, gc=False))
+        self._nameable = not any(letter in '"\\' or letter < " " for key in self._keys for letter in key)
+        self._any = self._decoder(checked=False) if self._nameable else msgspec.json.Decoder(dict)
 
-    def column(self, parsed: list[Any], key: str) -> list[Any] | None:
-        if not self._slots:
-            return column_of(parsed, key)
-        return _if_any(list(map(attrgetter(self._slots[key]), parsed)))
+    def parse(self, values: Sequence[Any]) -> tuple[dict[str, Cells], Ints, dict[int, str]]:
+        """The readable records' cells under each key that has any, and the rest as `parse_json` gives it."""
+        with suppress(TypeError, *UNREADABLE):
+            if self._usual and max(map(len, values), default=0) <= self._longest:
+                parsed = list(map(self._usual.decode, values))
+                keys = [key for key in self._keys if self._types[key] != {NoneType}]
+                cells = {key: Cells(self._column(parsed, key), None, frozenset(self._types[key])) for key in keys}
+                if not _too_deep(values):
+                    return cells, np.arange(len(values)), {}
+        parsed, rows, refused = parse_json(self._any, values, self._longest)
+        cells = {key: Cells(self._column(parsed, key)) for key in self._keys}
+        if self._nameable and any(not column.types <= self._types[key] for key, column in cells.items()):
+            for key, column in cells.items():
+                self._types[key] |= column.types
+            self._usual = self._decoder(checked=True)
+        return {key: column for key, column in cells.items() if column.types - {NoneType}}, rows, refused
+
+    def _column(self, parsed: list[Any], key: str) -> list[Any]:
+        if self._nameable:
+            return list(map(attrgetter(f"key{self._keys.index(key)}"), parsed))
+        return [record.get(key) for record in parsed]
+
+    def _decoder(self, checked: bool) -> "msgspec.json.Decoder[Any]":
+        fields: list[Any] = []
+        for number, (key, types) in enumerate(self._types.items()):
+            # Without `int` beside it, `float` would take whole numbers for floats.
+            types |= {int} if float in types else set()
+            default = None if NoneType in types or not checked else msgspec.NODEFAULT
+            kind = reduce(or_, types) if checked else Any
+            fields.append((f"key{number}", kind, msgspec.field(default=default, name=key)))
+        return msgspec.json.Decoder(msgspec.defstruct("Record", fields, kw_only=True, gc=False))
 
 
 def parse_json(

@@ -10,7 +10,7 @@ from herdless.events.cells import Cells, comparable, is_blank
 from herdless.events.limits import MAX_ID_LENGTH
 from herdless.events.records import Each
 from herdless.events.values import is_false
-from herdless.settings.mapping import FIELDS, Mapping
+from herdless.settings.mapping import Mapping
 from herdless_models.arrays import Bools, Ints, ranks
 
 ITEM_FIELDS = {"impressions": "items"}
@@ -47,27 +47,25 @@ class Rows:
 
 def mapped_rows(mapping: Mapping, columns: dict[str, Cells], records: int) -> Rows:
     """`columns` are by path, with a cell for each record. A record gives one row, several, or none if not wanted."""
-    fields = {name: _field(mapping, name, columns, records) for name in FIELDS[mapping.kind]}
-    cells = {name: column for name, column in fields.items() if column is not None}
+    found = {name: [columns[path] for path in paths if path in columns] for name, paths in mapping.all_fields.items()}
+    cells = {name: _first(mapping, name, candidates) for name, candidates in found.items() if candidates}
     cells |= {f"where {path}": columns[path] for path in mapping.where if path in columns}
     rows = _one_per_item(Rows(cells, np.arange(records, dtype=np.int32)), mapping.kind)
     for name in mapping.values.keys() | mapping.defaults.keys():
         rows.cells[name] = _translated(rows[name], mapping.values.get(name, {}), mapping.defaults.get(name))
-    if "user_id" in fields and mapping.kind != "erasures":
+    if "user_id" in found and mapping.kind != "erasures":
         rows = _with_anonymous(rows, mapping, columns)
     return _wanted(rows, mapping)
 
 
-def _field(mapping: Mapping, name: str, columns: dict[str, Cells], records: int) -> Cells | None:
+def _first(mapping: Mapping, name: str, found: list[Cells]) -> Cells:
     """The first value along a field's paths. A record is deleted if any of them says so."""
-    found = [columns[path] for path in mapping.paths_of(name) if path in columns]
     if name == "user_id" and mapping.anonymous:
-        found = [cells.replaced(cells.among(mapping.anonymous), Cells.filled(None, records)) for cells in found]
-    cells = found[0] if found else None
+        found = [cells.replaced(cells.among(mapping.anonymous), Cells.filled(None, len(cells))) for cells in found]
+    cells = found[0]
     for fallback in found[1:]:
-        assert cells is not None
-        open_rows = cells.where(is_blank) | (name == "deleted" and cells.where(is_false))
-        cells = cells.replaced(open_rows & ~fallback.where(is_blank), fallback)
+        if (open_rows := cells.blank | (name == "deleted" and cells.distinct().where(is_false))).any():
+            cells = cells.replaced(open_rows & ~fallback.blank, fallback)
     return cells
 
 
@@ -124,7 +122,7 @@ def _with_anonymous(rows: Rows, mapping: Mapping, columns: dict[str, Cells]) -> 
     anonymous = np.full(len(rows), not paths or "" in mapping.anonymous)
     for path in columns.keys() & paths:
         anonymous |= columns[path].among(mapping.anonymous)[rows.record]
-    return replace(rows, anonymous=anonymous & rows["user_id"].where(is_blank))
+    return replace(rows, anonymous=anonymous & rows["user_id"].blank)
 
 
 def _wanted(rows: Rows, mapping: Mapping) -> Rows:
@@ -138,11 +136,11 @@ def _wanted(rows: Rows, mapping: Mapping) -> Rows:
         unwanted |= ~rows[f"where {path}"].among(allowed)
     if revisable:
         unwanted |= bool(unrated) and rows["rating"].among(unrated)
-        deleted = rows["deleted"].replaced(rows["deleted"].where(is_blank), Cells.filled(False, len(rows)))
+        deleted = rows["deleted"].replaced(rows["deleted"].blank, Cells.filled(False, len(rows)))
         rows.cells["deleted"] = deleted.replaced(unwanted, Cells.filled(True, len(rows)))
         return rows
     if unrated and (blank := rows["rating"].among(unrated) & ~unwanted).any():
-        blank &= rows["deleted"].where(lambda value: is_blank(value) or is_false(value))
-        blank &= ~rows["item_id"].where(is_blank)
+        blank &= rows["deleted"].distinct().where(lambda value: is_blank(value) or is_false(value))
+        blank &= ~rows["item_id"].blank
         rows, unwanted = replace(rows, unrated=int(blank.sum())), unwanted | blank
     return rows.take(np.flatnonzero(~unwanted)) if unwanted.any() else rows

@@ -13,7 +13,7 @@ from herdless.events.limits import DAY, SECOND, BadValueError
 from herdless.events.times import parse_iso
 from herdless_models.arrays import Floats, Ints
 
-NO_TIME = np.iinfo(np.int64).min
+NO_TIME = -(2**63)
 UNITS = {"days": DAY, "seconds": SECOND, "milliseconds": 1000, "microseconds": 1, "nanoseconds": 0.001}
 UNIT_BOUNDS = np.array([1e11, 1e14, 1e17])
 """Where a number is next taken for milliseconds, microseconds and nanoseconds: else it would be past the year 5000."""
@@ -40,16 +40,16 @@ ORDERS = {"day-first": "%d %m {}", "month-first": "%m %d {}", "year-first": "%y 
 
 def number_times(numbers: Floats, dates: str | None = None) -> Ints:
     """Times from numbers, and NO_TIME from NaN. Absurd ones stay out of range instead of overflowing."""
+    numbers = np.minimum(np.maximum(numbers, -1e30), 1e30)
     size = np.abs(numbers)
-    unit = _UNITS_BY_SIZE[UNIT_BOUNDS.searchsorted(size, "right")]
-    if dates in UNITS:
-        unit = np.where((dates != "days") | (size < LAST_DAY_NUMBER), UNITS[dates], unit)
-    times = numbers.clip(-1e30, 1e30) * unit
+    times = numbers * _UNITS_BY_SIZE[UNIT_BOUNDS.searchsorted(size, "right")]
     if dates == "spreadsheet":
-        times = np.where(
-            size < LAST_DAY_NUMBER, np.rint((numbers.clip(-1e30, 1e30) - SERIAL_OF_1970) * 86_400) * SECOND, times
-        )
-    return np.where(np.isnan(times), float(NO_TIME), np.rint(times).clip(-(2.0**62), 2.0**62)).astype(np.int64)
+        times = np.where(size < LAST_DAY_NUMBER, np.rint((numbers - SERIAL_OF_1970) * 86_400) * SECOND, times)
+    elif dates in UNITS:
+        times = np.where((dates != "days") | (size < LAST_DAY_NUMBER), numbers * UNITS[dates], times)
+    # NaN passes the first two bounds, and becomes the third.
+    bounded: Floats = np.fmax(np.minimum(np.maximum(np.rint(times), -(2.0**62)), 2.0**62), NO_TIME)
+    return bounded.astype(np.int64)
 
 
 def read_time(text: str, dates: str | None = None) -> int:

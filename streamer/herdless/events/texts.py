@@ -75,6 +75,12 @@ class Texts:
         used, codes = distinct(self.codes, len(self.values))
         return self if len(used) == len(self.values) else Texts(codes.astype(np.int32), pick(self.values, used))
 
+    def replaced(self, rows: Ints, texts: list[str]) -> "Texts":
+        """With other texts in these rows."""
+        codes = self.codes.astype(np.int32)
+        codes[rows] = len(self.values) + np.arange(len(rows))
+        return Texts(codes, self.values + texts)
+
     def tolist(self) -> list[str]:
         return pick(self.values, self.codes)
 

@@ -21,7 +21,7 @@ from herdless.events.batches import (
     Ratings,
     Verdicts,
 )
-from herdless.events.cells import comparable, factorised, is_blank, quoted
+from herdless.events.cells import FEW, comparable, factorised, quoted
 from herdless.events.details import Details
 from herdless.events.judging import Judge
 from herdless.events.limits import BadValueError
@@ -47,12 +47,12 @@ from herdless_models.arrays import Bools, Ints, Keys
 
 @dataclass(frozen=True)
 class Arrival:
-    """What is known of each record besides its content."""
+    """What is known of each row besides its cells."""
 
     received: Ints | None = None
     """The times of Kafka records. The rows of a file have none."""
     origins: Callable[[], Keys] | None = None
-    """Gives a key for each Kafka record, which is the same whenever the record is read."""
+    """Gives a key for each row's Kafka record, which is the same whenever the record is read."""
     parsed: Ints | None = None
     """The timestamps that a file's reader has taken out of the cells as plain; elsewhere NO_TIME."""
 
@@ -133,7 +133,7 @@ class Validator(Judge):
         return Verdicts(item, self._time()[0], start, end, verdict)
 
     def _erasures(self) -> Erasures:
-        hashed = ~self.rows["user_hash"].where(is_blank)
+        hashed = ~self.rows["user_hash"].blank
         keys, user = self.array("user_hash", read_key, 0, np.uint64), self.texts("user_id")
         self.require("user_id", user.stated, hashed)
         return Erasures(user, np.where(user.stated, user.keys, keys), self._time()[0])
@@ -148,6 +148,8 @@ class Validator(Judge):
         return _once(items) if self.rows[name].codes is None else items
 
     def _names(self, name: str, excused: Bools | None = None, none: str = "") -> Texts:
+        if name not in self.rows.cells:
+            return Texts.absent(len(self.rows))
         separator = self.mapping.category_separator
         names, cells = self.each(name, lambda value: read_names(value, separator) or none, "", excused)
         return Texts(cells.places, names)
@@ -156,12 +158,12 @@ class Validator(Judge):
         cells = self.rows["rating"].distinct()
         levels = cells.spread(np.array(list(map(self.rating_rule.level, cells.values)), np.uint8))
         if (bad := (levels == WITHDRAWN) & ~gone).any():
-            self.require("rating", ~cells.where(is_blank), gone)
+            self.require("rating", ~cells.blank, gone)
             self.refuse(bad, lambda row: self.rating_rule.reason(cells.at(row)))
             if self.arrival.received is not None:
                 numbers = {row: self.rating_rule.number(cells.at(row)) for row in np.flatnonzero(bad).tolist()}
                 self.off_scale = {row: number for row, number in numbers.items() if number is not None}
-        return np.where(gone, WITHDRAWN, levels).astype(np.uint8)
+        return np.where(gone, np.uint8(WITHDRAWN), levels)
 
     def _edge(self, name: str) -> Ints:
         times = self.times(name)
@@ -173,8 +175,7 @@ class Validator(Judge):
 
     def _time(self) -> tuple[Ints, Ints]:
         """Each row's time, and by how much the stated one is later. Only a file's rows depend on the clock."""
-        parsed, received = (_by_row(times, self.rows) for times in (self.arrival.parsed, self.arrival.received))
-        stated = self.times("timestamp", parsed)
+        stated, received = self.times("timestamp", self.arrival.parsed), self.arrival.received
         self.untimed = stated == NO_TIME
         if received is None:
             self._refuse_future(stated > now() + limits.MAX_FUTURE, "is in the future")
@@ -206,7 +207,7 @@ class Validator(Judge):
         rows = np.flatnonzero(self.rows.anonymous)
         keys: list[Any]
         if self.arrival.origins:
-            keys = [f"{key:016x}" for key in self.arrival.origins()[self.rows.record[rows]].tolist()]
+            keys = [f"{key:016x}" for key in self.arrival.origins()[rows].tolist()]
         else:
             keys, seen = [], Counter[tuple[int, ...]]()
             for same in zip(item[rows].keys.tolist(), *(column[rows].tolist() for column in content), strict=True):
@@ -214,17 +215,7 @@ class Validator(Judge):
                 keys.append("-".join(map("{:x}".format, (*same, seen[same]))))
         ids = id_keys(event[rows]).tolist()
         names = [f"anonymous:{id_:016x}" if id_ else f"anonymous:{key}" for id_, key in zip(ids, keys, strict=True)]
-        codes = user.codes.astype(np.int32)
-        codes[rows] = len(user.values) + np.arange(len(rows))
-        return Texts(codes, user.values + names)
-
-
-def _by_row(by_record: Ints | None, rows: Rows) -> Ints | None:
-    return (
-        by_record
-        if by_record is None or (rows.rank is None and len(rows) == len(by_record))
-        else by_record[rows.record]
-    )
+        return user.replaced(rows, names)
 
 
 def _list_ids(ids: Texts) -> Keys:
@@ -232,7 +223,7 @@ def _list_ids(ids: Texts) -> Keys:
 
 
 def _once(texts: Texts) -> Texts:
-    if len(texts.values) < 2:
+    if len(texts.values) < FEW:
         return texts
     values, codes = factorised(texts.values)
     return Texts(codes[texts.codes], values)

@@ -42,10 +42,12 @@ def read_text(value: Any) -> str:
 def read_number(value: Any) -> float:
     """A finite number, perhaps written as text with a decimal point or comma."""
     number = math.nan
-    if isinstance(value, str):
+    if type(value) is float:
+        number = value
+    elif isinstance(value, str):
         plain = unicodedata.normalize("NFKC", value).strip().replace("−", "-")
         number = float(plain.replace(",", ".")) if len(plain) < 100 and NUMBER.fullmatch(plain) else math.nan
-    elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+    elif isinstance(value, (int, float, Decimal)) and not isinstance(value, bool):
         with suppress(OverflowError):
             number = float(value)
     if not math.isfinite(number):
@@ -79,12 +81,17 @@ def read_deleted(value: Any) -> bool:
 
 def read_names(value: Any, separator: str | None = None) -> str:
     """Categories or tags, from a text or nested lists: distinct trimmed names in their order, joined by `|`."""
-    written = value.replace(separator, "|") if separator and isinstance(value, str) else "|".join(_flattened(value))
+    if isinstance(value, str):
+        return _clean_names(value.replace(separator, "|") if separator else value)
+    return _clean_names("|".join(_flattened(value)))
+
+
+def _clean_names(written: str) -> str:
     names = dict.fromkeys(filter(None, map(str.strip, written.split("|"))))
     names.pop(NO_CATEGORY, None)
     if len(names) > MAX_CATEGORIES_PER_EVENT:
         raise BadValueError(f"has {len(names)} names, over the limit of {MAX_CATEGORIES_PER_EVENT}")
-    if any(len(name) > MAX_CATEGORY_LENGTH for name in names):
+    if len(written) > MAX_CATEGORY_LENGTH and max(map(len, names), default=0) > MAX_CATEGORY_LENGTH:
         raise BadValueError(f"has a name longer than {MAX_CATEGORY_LENGTH} characters")
     return "|".join(names)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from herdless.errors import InputError
-from herdless.events.cells import quoted
+from herdless.events.cells import listed, plain_name, quoted
 from herdless.settings.fields import parse_pairs
 from herdless.settings.mapping import FIELDS, LEFT_OUT, parse_paths
 
@@ -15,7 +15,8 @@ DISPLAY_NAMES = "user_name reviewer_name"
 USER = (
     "reviewer_id customer_id member_id buyer_id author_id account_id client_id uid",
     "user reviewer customer member buyer",
-    "profile_id steam_id author_steam_id user_email reviewer_email customer_email author_email email",
+    "user_uuid user_key user_url profile_id steam_id author_steam_id",
+    "user_email reviewer_email customer_email author_email email",
     DISPLAY_NAMES,
 )
 ITEM = (
@@ -90,7 +91,7 @@ class Layout:
         parts = written.split(",")
         own_users = "user_id=-" in parts and written.count("=") == 1 and len(parts) > 1
         if "=" not in written or own_users:
-            order = tuple(layout._field_called(part) if plain(part) else "" for part in parts if "=" not in part)
+            order = tuple(layout._field_called(part) if plain_name(part) else "" for part in parts if "=" not in part)
             if twice := [name for name in order if name and order.count(name) > 1]:
                 raise InputError(f"{flag} gives {twice[0]} twice; write - for a column to leave out")
             return cls(kind, flag, {"user_id": LEFT_OUT} if own_users else {}, order)
@@ -107,7 +108,7 @@ class Layout:
 
     def recognised(self, names: Sequence[str]) -> int:
         """How many fields these names would give, if they were the header."""
-        return sum(bool(self._candidates(name, names)) for name in FIELDS[self.kind])
+        return sum(bool(self._groups(name, names)) for name in FIELDS[self.kind])
 
     def labelled(self, names: Sequence[str]) -> list[str]:
         """The columns' names, where those that the user has listed in order take the names of their fields."""
@@ -143,25 +144,26 @@ class Layout:
 
     def _paths(self, name: str, names: Sequence[str], json: bool) -> tuple[str, ...]:
         if self.order:
-            return (name,) * (name in self.order)
+            return (name,) * (name in self.order and name not in self.named)
         if name in self.named:
             paths = (self.named[name],) if self.named[name] in names else parse_paths(self.named[name])
             seldom = name not in (*self.required, "timestamp", "category", "title")
             return tuple(self.column(path, names, self.flag, json and (seldom or path != paths[0])) for path in paths)
-        found = self._candidates(name, names)
+        found, *others = self._groups(name, names) or [[]]
         if len(found) > 1 and name != "deleted":
             raise InputError(
                 f"{name} could be any of the columns {listed(found)}; "
                 f"choose one with {self.flag} {name}=NAME, or list the columns in order"
             )
-        return tuple(found)
+        # Any column may say that a row is deleted, and an item without categories may have a main one.
+        return (*found, *(other for group in others for other in group if name in ("deleted", "category")))
 
     def _advice(self, missing: list[str], names: Sequence[str]) -> str:
         own = ", or user_id=- if each row is by another person" * ("user_id" in missing and self.kind != "erasures")
         if self.order:
             return f"{self.flag} must also place {' and '.join(missing)}{own.replace('or', 'or end with')}"
         ends = {path.rpartition(".")[2]: path for path in reversed(names) if "." in path}
-        guesses = {name: [*map(ends.get, self._candidates(name, list(ends))), "NAME"][0] for name in missing}
+        guesses = {name: next((ends[group[0]] for group in self._groups(name, list(ends))), "NAME") for name in missing}
         by_name = ",".join(f"{name}={path}" for name, path in (self.named | guesses).items())
         fields = FIELDS[self.kind]
         orders = [fields[:4], *[("item_id", "user_id", *fields[2:4])] * (fields[:2] == ("user_id", "item_id"))]
@@ -171,18 +173,18 @@ class Layout:
             f"file's order, as in {self.flag} {f' or {self.flag} '.join(map(','.join, orders))}."
         )
 
-    def _candidates(self, name: str, names: Sequence[str]) -> list[str]:
-        """The columns with the best claim to a field. Any of several may say that a row is deleted."""
+    def _groups(self, name: str, names: Sequence[str]) -> list[list[str]]:
+        """The columns with a claim to a field, in groups from the best claim down."""
         if name in self.named:
-            return _matches(self.named[name].partition("|")[0], names)
-        taken = {plain(path) for written in self.named.values() for path in written.split("|")}
-        free = [(other, plain(other)) for other in names if plain(other) not in taken]
+            return list(filter(None, [_matches(self.named[name].partition("|")[0], names)]))
+        taken = {plain_name(path) for written in self.named.values() for path in written.split("|")}
+        free = [(other, plain_name(other)) for other in names if plain_name(other) not in taken]
         groups = [[other for other, key in free if key in group] for group in _names_of(self.kind, name)]
-        return [other for group in groups for other in group] if name == "deleted" else next(filter(None, groups), [])
+        return list(filter(None, groups))
 
     def _field_called(self, written: str) -> str:
         for name in FIELDS[self.kind]:
-            if any(plain(written) in group for group in _names_of(self.kind, name)):
+            if any(plain_name(written) in group for group in _names_of(self.kind, name)):
                 return name
         raise InputError(
             f"{self.flag} has {quoted(written)}, which is no field of {self.kind}; "
@@ -193,20 +195,12 @@ class Layout:
 @cache
 def _names_of(kind: str, name: str) -> list[set[str]]:
     return [
-        set(map(plain, group.split())) for group in (name, *OTHER_NAMES.get((kind, name), OTHER_NAMES.get(name, ())))
+        set(map(plain_name, group.split()))
+        for group in (name, *OTHER_NAMES.get((kind, name), OTHER_NAMES.get(name, ())))
     ]
 
 
 def _matches(written: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if name == written] or [
-        name for name in names if plain(name) == plain(written) != ""
+        name for name in names if plain_name(name) == plain_name(written) != ""
     ]
-
-
-def plain(name: str) -> str:
-    """`userId`, `User ID` and `user_id` are one name."""
-    return "".join(filter(str.isalnum, name[:100].casefold()))
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    return (", ".join(map(quoted, names[:most])) or "none") + (", ..." if len(names) > most else "")

@@ -13,9 +13,9 @@ from herdless.errors import InputError
 from herdless.events.cells import Cells
 from herdless.events.records import top_keys, values_at
 from herdless.events.spelled_times import NO_TIME
-from herdless.files.formats.table import Batch, Table
+from herdless.files.formats.table import BATCH_ROWS, Batch, Table, in_polars
 from herdless.files.times import plain_times
-from herdless.settings.mapping import FIELDS, Mapping
+from herdless.settings.mapping import Mapping
 from herdless.threads import mapped
 from herdless_models.arrays import Ints
 
@@ -36,24 +36,24 @@ class Gathered:
 
 
 class Column:
-    """Takes one column in pieces: all of them texts in Polars, or all of them lists of any values."""
+    """Takes one column in pieces. Polars numbers its texts, and any other values are numbered below zero."""
 
     def __init__(self) -> None:
         self._texts = pl.Series([""])
         self._waiting: list[tuple[int, pl.Series]] = []
         self._coded: list[tuple[int, Ints]] = []
-        self._values: list[Any] = [None]
+        self._others: list[Any] = []
 
     def add(self, row: int, piece: pl.Series | list[Any]) -> None:
         """The cells from this row on. Rows that are never given are blank."""
         if isinstance(piece, list):
             cells = Cells(piece).distinct()
-            self._coded.append((row, cells.places + len(self._values)))
-            self._values += cells.values
+            self._coded.append((row, ~(cells.places + len(self._others))))
+            self._others += cells.values
             return
         self._waiting.append((row, piece.fill_null("")))
         # Each round goes over the known texts again, so it waits for enough rows to be worth that.
-        if sum(len(texts) for _, texts in self._waiting) >= 2 * len(self._texts):
+        if sum(len(texts) for _, texts in self._waiting) >= max(4 * len(self._texts), BATCH_ROWS):
             self._code_waiting()
 
     def finish(self, rows: int, untyped: bool) -> Cells:
@@ -63,21 +63,24 @@ class Column:
         while self._coded:
             row, piece = self._coded.pop()
             codes[row : row + len(piece)] = piece
-        if len(self._values) > 1:
-            return Cells(self._values, codes).distinct()
-        return Cells((_tidy(self._texts).fill_null("") if untyped else self._texts).to_list(), codes)
+        texts = (_tidy(self._texts).fill_null("") if untyped else self._texts).to_list()
+        if not self._others:
+            return Cells(texts, codes, frozenset([str]))
+        return Cells(texts + self._others, np.where(codes < 0, len(texts) + ~codes, codes)).distinct()
 
     def _code_waiting(self) -> None:
-        """A Categorical would take twice as long for a million ids."""
-        texts = pl.concat([self._texts, *(piece for _, piece in self._waiting)], rechunk=True).to_frame("text")
-        first = texts.with_row_index().select(pl.col("index").first().over("text")).to_series().to_numpy()
+        """Texts are told apart by 64 bits of hash, as ids are everywhere. A Categorical takes twice as long."""
+        texts = pl.concat([self._texts, *(piece for _, piece in self._waiting)], rechunk=True)
+        first = (
+            texts.hash().to_frame("hash").with_row_index().select(pl.first("index").over("hash")).to_series().to_numpy()
+        )
         new, at = first == np.arange(len(first), dtype=first.dtype), len(self._texts)
         code = np.cumsum(new, dtype=np.min_scalar_type(np.count_nonzero(new))) - 1
         for row, piece in self._waiting:
             self._coded.append((row, code.take(first[at : at + len(piece)])))
             at += len(piece)
         # Adding "" copies the texts, which would otherwise keep earlier buffers alive.
-        self._texts, self._waiting = texts["text"].filter(new) + "", []
+        self._texts, self._waiting = texts.filter(new) + "", []
 
 
 def gather(table: Table, mapping: Mapping, paths: list[str]) -> Gathered:
@@ -110,13 +113,12 @@ def gather(table: Table, mapping: Mapping, paths: list[str]) -> Gathered:
 
 def _split(mapping: Mapping, paths: list[str], batch: Batch) -> tuple[Batch, Ints]:
     """The batch's columns by path, and its plain times."""
-    fields = [(name, path) for name in FIELDS[mapping.kind] for path in mapping.paths_of(name)]
     columns: dict[str, pl.Series | list[Any]] = {}
     times = np.full(len(batch.lines), NO_TIME)
     for path in paths:
-        column, uses = _at(path, batch), [name for name, other in fields if other == path]
-        only_times = uses == ["timestamp"] and mapping.paths_of("timestamp") == (path,)
-        if column is not None and only_times and path not in mapping.where and not (mapping.values or mapping.defaults):
+        column, uses = _at(path, batch), [name for name, own in mapping.all_fields.items() if path in own]
+        alone = mapping.all_fields["timestamp"] == (path,) and path not in mapping.where and not mapping.values
+        if column is not None and uses == ["timestamp"] and alone:
             times, column = plain_times(column, mapping.dates)
         if isinstance(column, list):
             columns[path] = column
@@ -127,10 +129,13 @@ def _split(mapping: Mapping, paths: list[str], batch: Batch) -> tuple[Batch, Int
 
 def _at(path: str, batch: Batch) -> Any:
     keys = [key for key in top_keys(path) if key in batch.columns]
-    if path in keys and (keys == [path] or isinstance(batch.columns[path], pl.Series)):
+    if keys == [path]:
         return batch.columns[path]
-    lists = {key: column if isinstance(column := batch.columns[key], list) else column.to_list() for key in keys}
-    return values_at(path, lists.get)
+    return in_polars(values_at(path, {key: _listed(batch.columns[key]) for key in keys}.get))
+
+
+def _listed(column: pl.Series | list[Any]) -> list[Any]:
+    return column if isinstance(column, list) else column.to_list()
 
 
 def _tidy(written: pl.Series) -> pl.Series:
@@ -148,7 +153,8 @@ def _as_text(column: pl.Series, field: str) -> pl.Series | list[Any]:
             raise InputError(f"{field} holds floats that may have lost digits; load that column as text")
         column = column.cast(pl.Int64)
     if field in ("category", "tags") and column.dtype == pl.List(pl.String):
-        return "|" + column.list.join("|")
+        # The mark in front shows that the names are already apart.
+        return ("|" + column.list.join("|")).set(column.list.len() == 0, None)
     if column.dtype.is_nested():
         return column.to_list()
     with suppress(pl.exceptions.PolarsError):

@@ -1,7 +1,7 @@
 """What a whole column adds to the rules for one time: speed for the plain ones, and evidence for the doubtful."""
 
-from collections.abc import Callable
 from contextlib import suppress
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -9,28 +9,24 @@ import polars as pl
 
 from herdless.errors import InputError
 from herdless.events.cells import Cells, quoted
-from herdless.events.limits import EARLIEST
-from herdless.events.spelled_times import NO_TIME, ORDERS, THREE_NUMBERS, day_readings, number_times
+from herdless.events.limits import EARLIEST, BadValueError
+from herdless.events.spelled_times import NO_TIME, ORDERS, THREE_NUMBERS, day_readings, number_times, read_time
 from herdless.events.times import now
-from herdless_models.arrays import Ints
+from herdless_models.arrays import Ints, pick
 
-ISO = [f"%Y-%m-%d{gap}%H:%M:%S%.f{zone}" for gap in "T " for zone in ("%#z", "", " UTC")] + ["%Y-%m-%d"]
-PLAIN_ISO = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"]
-"""Special cases of those, which Polars parses several times faster."""
 PLAIN_NUMBERS_FROM = 1e8
 """As seconds, a smaller number lies before 1974, and may be something else."""
+DAY_LENGTH = len("03 14, 2024")
 DAY_NUMBERS = {"spreadsheet": (30_000, 55_000, "as spreadsheets do"), "days": (7_000, 29_999, "since 1970")}
 """From about 1985 to 2050; as epoch seconds, a few hours of 1 January 1970."""
 
 
 def plain_times(column: pl.Series | list[Any], dates: str | None) -> tuple[Ints, pl.Series | list[Any] | None]:
     """The times that are in range and written as most files do, and the column with only the other cells."""
-    written, times = column, np.full(len(column), NO_TIME)
-    if isinstance(written, list):
-        kinds = set(map(type, written)) - {type(None)}
+    times, written = np.full(len(column), NO_TIME), column
+    if isinstance(column, list) and set(map(type, column)) <= {int, float, NoneType}:
         with suppress(OverflowError):
-            written = pl.Series(np.array(written, float), nan_to_null=True) if kinds <= {int, float} else written
-        written = pl.Series(written, dtype=pl.String) if kinds == {str} else written
+            written = pl.Series(np.array(column, float), nan_to_null=True)
     if isinstance(written, list):
         return times, column
     if written.dtype in (pl.Datetime, pl.Date):
@@ -42,7 +38,17 @@ def plain_times(column: pl.Series | list[Any], dates: str | None) -> tuple[Ints,
         return times, None
     if isinstance(column, list):
         return times, [None if taken else cell for taken, cell in zip(plain.tolist(), column, strict=True)]
-    return times, column.clone().scatter(np.flatnonzero(plain), None) if plain.any() else column
+    return times, column.set(pl.Series(plain), None)
+
+
+def with_order_known(times: Ints, cells: Cells, dates: str) -> tuple[Ints, Cells]:
+    """Once the order of day and month is settled, more of the cells are plain."""
+    if cells.types != {str}:
+        return times, cells
+    read = plain_times(pl.Series(cells.values).replace("", None), dates)[0]
+    rest = read == NO_TIME
+    others = Cells(["", *pick(cells.values, np.flatnonzero(rest))], cells.spread(np.cumsum(rest) * rest))
+    return np.maximum(times, cells.spread(read)), others
 
 
 def _parsed(written: pl.Series, dates: str | None) -> Ints:
@@ -57,22 +63,33 @@ def _parsed(written: pl.Series, dates: str | None) -> Ints:
         return texts.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False, cache=False).dt.epoch()
 
     times = pl.repeat(None, len(written), dtype=pl.Int64, eager=True)
-    # A form that does not fit is as slow to try as one that does, so each is chosen by a time that is still unread.
-    for _ in range(3):
-        if form := next((form for form in PLAIN_ISO + ISO if len(first) and parse(first, form).count()), None):
-            times = times.fill_null(parse(written, form))
-            written = written.set(times.is_not_null(), None)
-            first = written.drop_nulls().head(1)
+    # A form that does not fit is as slow to try as one that does, so each is chosen by a time that is still unread:
+    # it must make of that what the rule does.
+    with suppress(BadValueError, IndexError):
+        for _ in range(3):
+            moment = read_time(first[0], dates)
+            form = next((form for form in _forms(dates) if parse(first, form)[0] == moment), None)
+            times = times.fill_null(parse(written, form)) if form else times
+            first = (written := written.set(times.is_not_null(), None)).drop_nulls().head(1)
     return times.fill_null(NO_TIME).to_numpy(writable=True)
 
 
-def date_style(cells: Cells, place: Callable[[int], str], numbers_too: bool) -> str | None:
+def _forms(dates: str | None) -> list[str]:
+    """The first few are special cases, which Polars parses several times faster."""
+    days = ["%Y-%m-%d", "%Y/%m/%d"]
+    if dates in ORDERS:
+        days += [ORDERS[dates].format(year).replace(" ", gap) for gap in "/.-" for year in ("%y", "%Y")]
+    iso = [f"%Y-%m-%d{gap}%H:%M:%S{rest}" for rest in ("", "Z", "%.f%#z", "%.f", "%.f UTC") for gap in "T "]
+    return iso + [day + clock for day in days for clock in ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")]
+
+
+def date_style(cells: Cells, unit: str, lines: Ints, numbers_too: bool) -> str | None:
     """The `--dates` that the cells which are not plain call for. Raises InputError if they leave it open."""
-    texts = pl.Series([str(value).strip() for value in cells.values], dtype=pl.String)
+    texts = pl.Series(cells.values if cells.types == {str} else list(map(str, cells.values)), dtype=pl.String)
 
     def example(values: pl.Series) -> str:
         row = int(cells.spread(values.fill_null(False).to_numpy()).argmax())
-        return f"{quoted(cells.at(row))} ({place(row)})"
+        return f"{quoted(cells.at(row))} ({unit} {lines[row]})"
 
     numbers = texts.cast(pl.Float64, strict=False)
     if numbers_too and numbers.count():
@@ -85,8 +102,9 @@ def date_style(cells: Cells, place: Callable[[int], str], numbers_too: bool) -> 
         dated = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_date("%Y%m%d", strict=False)
         if numbers.is_between(19_000_101, 20_991_231).all() and 2 * dated.count() > numbers.count():
             return "yyyymmdd"
-    days = texts.str.extract(rf"(?:^|:\S+\s(?:[AaPp]\S+\s)?)({THREE_NUMBERS.pattern})(?:$|[T,\s])")
-    readings = {day: found for day in days.drop_nulls().unique() if (found := day_readings(day))}
+    days = texts.str.strip_chars().str.head(DAY_LENGTH)
+    matches = {day: THREE_NUMBERS.match(day) for day in days.unique()}
+    readings = {day: found for day, match in matches.items() if match and (found := day_readings(match[0]))}
     # Nobody writes the month first with dots.
     orders = [order for order in ORDERS if order != "month-first" or not all("." in day for day in readings)]
     misfits = {order: [day for day in readings if order not in readings[day]] for order in orders}

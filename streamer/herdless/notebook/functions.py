@@ -12,7 +12,8 @@ from herdless.engine.recommending.records import Recommendations
 from herdless.engine.scoring.forecasting import ItemForecast, Question
 from herdless.engine.scoring.scores import Score
 from herdless.errors import InputError
-from herdless.files.reading import Source, read_site
+from herdless.files.input_file import Source
+from herdless.files.reading import read_site
 from herdless.notebook.frames import to_pandas, to_polars
 from herdless.notebook.keywords import settings_from
 from herdless.settings.files import FileSettings
@@ -29,7 +30,7 @@ def score(ratings: Source, **settings: Any) -> Any:
     columns={"item_id": "sku"}. A pandas frame gives a pandas frame, and anything else a polars frame.
     """
     scoring, files = settings_from(settings, ScoringSettings, FileSettings)
-    _check_sources(ratings, files.catalog)
+    _check_sources(ratings, files.catalog, files.impressions, files.verdicts)
     scores = to_polars(read_site(ratings, files, scoring).scores(), Score)
     return _like(ratings, scores.sort("score", "item_id", descending=[True, False]))
 
@@ -41,7 +42,7 @@ def recommend(ratings: Source | None = None, *, choices: Source | None = None, *
     """
     recommending, scoring, files = settings_from(settings, RecommendingSettings, ScoringSettings, FileSettings)
     main = choices if ratings is None else ratings
-    _check_sources(main, choices, files.catalog)
+    _check_sources(main, choices, files.catalog, files.impressions, files.verdicts)
     lists = to_polars(read_site(ratings, files, scoring, choices).recommendations(recommending), Recommendations)
     return _like(main, lists.sort("user_id"))
 
@@ -60,7 +61,7 @@ def forecast(
     from 50 more ratings of 5. `settings` are those of `score`.
     """
     scoring, files = settings_from(settings, ScoringSettings, FileSettings)
-    _check_sources(ratings, files.catalog)
+    _check_sources(ratings, files.catalog, files.impressions, files.verdicts)
     if not (isinstance(next, Integral) and isinstance(inject, str | None)):
         raise InputError('give next as a whole number, and inject as text such as "50x5"')
     question = Question.parse(scoring.scale, int(next), inject)

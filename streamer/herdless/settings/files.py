@@ -18,8 +18,12 @@ class FileSettings:
         joint=",",
     )
     catalog: Path | None = setting(None, "File of items with their categories and titles.", metavar="FILE")
-    catalog_columns: str | None = setting(None, "Like --columns, for the --catalog file.", metavar="LIST")
-    choices_columns: str | None = setting(None, "Like --columns, for a --choices file.", metavar="LIST")
+    catalog_columns: str | None = setting(None, "Like --columns, for the --catalog file.", metavar="LIST", joint=",")
+    choices_columns: str | None = setting(None, "Like --columns, for a --choices file.", metavar="LIST", joint=",")
+    impressions: Path | None = setting(None, "File of the lists that users were shown.", metavar="FILE")
+    impressions_columns: str | None = setting(None, "Like --columns, for --impressions.", metavar="LIST", joint=",")
+    verdicts: Path | None = setting(None, "File of moderators' verdicts on campaigns.", metavar="FILE")
+    verdicts_columns: str | None = setting(None, "Like --columns, for --verdicts.", metavar="LIST", joint=",")
     where: str | None = setting(
         None,
         "Count only FILE's rows with one of these values, as status=approved|live.",

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 from herdless.errors import InputError
@@ -113,10 +114,15 @@ class Mapping:
             return ("__key", *paths)
         return paths
 
-    @property
+    @cached_property
+    def all_fields(self) -> dict[str, tuple[str, ...]]:
+        """The paths of every field."""
+        return {name: self.paths_of(name) for name in FIELDS[self.kind]}
+
+    @cached_property
     def paths(self) -> list[str]:
         """Every path that is read."""
-        return list(dict.fromkeys([*(path for name in FIELDS[self.kind] for path in self.paths_of(name)), *self.where]))
+        return list(dict.fromkeys([*(path for paths in self.all_fields.values() for path in paths), *self.where]))
 
     def spelled(self, key: str, value: str) -> str:
         """A setting as the user would write it, such as `--unrated 0` for a file and `unrated = "0"` for a topic."""

@@ -8,6 +8,7 @@ from herdless.events.batches import WITHDRAWN
 from herdless.events.decoding import SLICE_RECORDS
 from herdless.events.encoding import encode
 from herdless.settings.scale import Scale
+from herdless.settings.service import INPUTS
 from tests.support.events import RECORD_TIME, columns, decode
 from tests.support.reference import messy_events
 
@@ -75,7 +76,7 @@ def test_nesting_up_to_the_limit_and_brackets_in_text_are_accepted():
     assert len(columns("ratings", [nested(32), GOOD | {"review": '[{\\"' * 100}])) == 2
 
 
-@pytest.mark.parametrize("kind", ["ratings", "choices", "catalog", "erasures"])
+@pytest.mark.parametrize("kind", INPUTS)
 def test_a_batch_of_nothing_but_bad_records(kind):
     decoded = decode(kind, [b"x", {}])
     assert (len(decoded.events), sorted(decoded.refused)) == (0, [0, 1])

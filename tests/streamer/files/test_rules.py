@@ -91,12 +91,13 @@ odd_events = st.fixed_dictionaries(
     {
         "user_id": ids | st.integers(),
         "item_id": ids,
-        "timestamp": st.sampled_from([5, 1.5e9, "1e3x", "2024-03-14T10:00+01"]),
+        "timestamp": st.sampled_from([5, 1.5e9, "1.7e9", 17 * 10**17, "1e3x", "14 Mar 2024", "2024-03-14T10:00+01"]),
     },
     optional={
-        "rating": st.sampled_from([None, True, 0, 3, 4.5, 4.25, "2", "two"]),
-        "category": st.sampled_from([None, "", 7, " a||b|a", ["b", 7, " "], {}]),
-        "deleted": st.sampled_from([None, True, False, "yes"]),
+        "rating": st.sampled_from([None, True, 0, 3, 4.5, 4.25, "2", "two", "4e0", "4,0", " 3 "]),
+        "category": st.sampled_from([None, "", 7, " a||b|a", ["b", 7, " "], {}, "(no genres listed)", [["a"], []]]),
+        "deleted": st.sampled_from([None, True, False, "yes", "false", 0, "2024-03-14", "perhaps"]),
+        "weight": st.sampled_from([None, 0, "0.5", 2]),
     },
 )
 
@@ -107,7 +108,9 @@ def test_a_file_and_a_stream_accept_the_same_events(tmp_path, events):
     good = [{"user_id": "u", "item_id": "i", "rating": 5, "timestamp": 1}] * 100
     lines = [json.dumps(event).encode() for event in good + events]
     streamed = Decoder(Mapping("ratings"), HALVES).decode(lines, np.full(len(lines), now()))
-    assert rows(read(tmp_path, b"\n".join(lines))) == rows(streamed.events)
+    filed = read(tmp_path, b"\n".join(lines), anonymous="-")
+    assert rows(filed) == rows(streamed.events)
+    assert filed.details.tolist() == streamed.events.details.tolist()
 
 
 def test_choices_keep_their_event_ids_and_echoes(tmp_path):

@@ -81,16 +81,17 @@ class _Parser:
             text = rest + (block.replace(b"::", COLONS.encode()) if self.separator == COLONS else block)
             if self.separator == " " and any(gap in b"\n" + text for gap in (b"  ", b"\n ")):
                 text = re.sub(rb'("[^"\n]*")|(?<![^ \n]) +', rb"\1", text)
-            if not (parsed := self._parsed(text, bool(following), regular=False)):
-                text = self._requoted(text, bool(following))
-                if not (parsed := self._parsed(text, bool(following), regular=True)):
-                    raise InputError(f"the quotes from line {line} on do not pair up; export the file again")
-            cells, lines, end = parsed
+            more = bool(following)
+            parsed = self._parsed(text, more, regular=False) or self._parsed(self._requoted(text, more), more, True)
+            if not parsed:
+                raise InputError(f"the quotes from line {line} on do not pair up; export the file again")
+            cells, lines, left = parsed
             yield self._batch(cells, lines + line)
-            line, rest = line + _count("\n", text, end), text[end:]
+            rest = b"\n".join(text.rsplit(b"\n", left + 1)[-left - 1 :]) if left else b""
+            line += _count("\n", text) - left
 
     def _parsed(self, text: bytes, more: bool, regular: bool) -> tuple[pl.DataFrame, pl.Series, int] | None:
-        """The whole rows, the line of each from 0, and where they end. None unless the quotes are beyond doubt."""
+        """The whole rows, the line of each from 0, and how many lines are left. None if the quotes are in doubt."""
         quoting = self.separator != COLONS and b'"' in text
         end = _end_of_paired_quotes(text) if quoting else len(text)
         doubtful = quoting and not regular
@@ -116,7 +117,7 @@ class _Parser:
             if doubtful and (self.separator == "\t" or len(cells) + breaks.sum() != total):
                 return None
             lines += breaks.cum_sum() - breaks
-        return cells, lines, end
+        return cells, lines, text.count(b"\n", end)
 
     def _batch(self, cells: pl.DataFrame, lines: pl.Series) -> Batch:
         surplus, faults = cells.to_series(self.width).str.strip_chars(" \t"), {}
@@ -128,7 +129,7 @@ class _Parser:
         return Batch({name: cells.to_series(at) for name, at in self.places.items()}, lines.to_numpy(), faults)
 
     def _requoted(self, text: bytes, more: bool) -> bytes:
-        """Quotes as RFC 4180 has them. A quoted cell that may go on in the next block is left as it is."""
+        """Quotes as RFC 4180 has them. A quoted cell that may go on in the next block is left open."""
         tabs, s = self.separator == "\t", re.escape(self.separator)
         pad = "" if self.separator == " " else " *"
         # Most files with tabs quote nothing, so a quote that would join lines of cells is just a character.
@@ -147,6 +148,6 @@ class _Parser:
         if form == "unpaired":
             return self.separator.join(UNPAIRED * (self.width + 1)).encode()
         if form == "open":
-            return b'"' + re.sub(rb'\\"(?!")', b'""', match[form][1:])
+            return b'"' + match[form].replace(b'"', b"")
         cell = re.sub(rb'\\(["\\])', rb"\1", match[form]) if form == "escaped" else match[form]
         return b'"%s"' % (cell if form == "quoted" else cell.replace(b'"', b'""'))

@@ -17,8 +17,8 @@ from herdless.files.formats.table import (
     Batch,
     Table,
     find_head,
+    in_polars,
     leaves,
-    numbered,
     places,
 )
 from herdless.files.report import notices
@@ -76,7 +76,9 @@ def read_frame(frame: Any, layout: Layout) -> Table:
 def _polars_table(frame: pl.LazyFrame, names: list[str], first: int, untyped: bool = False) -> Table:
     def batches(_: object, paths: list[str]) -> Iterator[Batch]:
         chosen = frame.select(**{name: pl.nth(at) for name, at in places(names, paths).items()})
-        return numbered(chosen.collect_batches(chunk_size=BATCH_ROWS), first)
+        line = first
+        for part in chosen.collect_batches(chunk_size=BATCH_ROWS):
+            yield Batch(dict(part.to_dict()), np.arange(line, line := line + len(part)), {})
 
     samples = [
         frame.select(pl.nth(at)).head(SAMPLE).collect().to_series().to_list() if kind.is_nested() else []
@@ -86,7 +88,10 @@ def _polars_table(frame: pl.LazyFrame, names: list[str], first: int, untyped: bo
 
 
 def _paths(names: list[str], samples: list[list[Any]]) -> list[str]:
-    return [path for name, sample in zip(names, samples, strict=True) for path in dict.fromkeys(leaves(sample, name))]
+    inner = (
+        (path for value in sample for path in leaves(value, name)) for name, sample in zip(names, samples, strict=True)
+    )
+    return [path for name, paths in zip(names, inner, strict=True) for path in dict.fromkeys(paths) or [name]]
 
 
 def _from_pandas(column: Any) -> pl.Series | list[Any]:
@@ -95,8 +100,8 @@ def _from_pandas(column: Any) -> pl.Series | list[Any]:
         return pl.Series(column.to_numpy("datetime64[us]"))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
-    values = column.astype(object).where(column.notna(), None).tolist()
-    if set(map(type, values)) <= {str, type(None)}:
-        return pl.Series(values, dtype=pl.String)
+    values = in_polars(column.astype(object).where(column.notna(), None).tolist())
+    if isinstance(values, pl.Series):
+        return values
     values = [value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in values]
     return [value.decode(errors="backslashreplace") if isinstance(value, bytes) else value for value in values]

@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from herdless.errors import InputError
+from herdless.events.cells import Cells
 from herdless.events.envelopes import Debezium, is_change
 from herdless.events.records import UNREADABLE, JsonParser, column_of, parse_json, top_keys
 from herdless.files.columns import Layout
-from herdless.files.formats.table import BATCH_ROWS, SAMPLE, Batch, Table, leaves
+from herdless.files.formats.table import BATCH_ROWS, SAMPLE, Batch, Table, in_polars, leaves
 from herdless.files.formats.text import MAX_LINE
 from herdless.settings.mapping import Mapping
 from herdless_models.arrays import pick
@@ -43,7 +44,7 @@ def _table(blocks: Iterator[Records], unit: str, layout: Layout, envelope: Envel
     if not sample:
         raise InputError("this starts like JSON, but its lines are not objects; write one whole object per line")
     if envelope:
-        sample = envelope(Mapping(layout.kind, changes=True)).flatten(sample).rows
+        sample = envelope(Mapping(layout.kind, changes=True)).unwrap(first[:SAMPLE]).rows
     elif not layout.named and any("__deleted" not in record and is_change(record) for record in sample):
         raise InputError("its records are Debezium's change events; add --envelope debezium")
     names = list(dict.fromkeys(leaves(sample)))
@@ -51,20 +52,19 @@ def _table(blocks: Iterator[Records], unit: str, layout: Layout, envelope: Envel
 
 
 def _batches(blocks: Iterator[Records], envelope: Envelope, mapping: Mapping, paths: list[str]) -> Iterator[Batch]:
-    parser, changes, line = JsonParser(paths), envelope and envelope(mapping), 1
-    keys = {key for path in paths for key in top_keys(path)}
+    parser, changes, line = JsonParser(paths, MAX_LINE), envelope and envelope(mapping), 1
     for block in blocks:
-        # A tombstone is of no use without its key, and follows a delete anyway.
-        empty = (b"", b"null") if changes else (b"",)
-        lines = np.flatnonzero([len(record) > 9 or record.strip() not in empty for record in block])
+        lines = np.arange(len(block))
+        if min(map(len, block)) < 10:
+            # A tombstone is of no use without its key, and follows a delete anyway.
+            lines = np.flatnonzero([record.strip() not in (b"", b"null" * bool(changes)) for record in block])
         records = block if len(lines) == len(block) else pick(block, lines)
         if changes:
-            unwrapped = changes.unwrap(records)
-            columns = {key: column_of(unwrapped.rows, key) for key in keys}
-            readable, refused = unwrapped.records, unwrapped.refused
+            found = changes.unwrap(records)
+            cells = {key: Cells(column_of(found.rows, key) or []) for path in paths for key in top_keys(path)}
+            readable, refused = found.records, found.refused
         else:
-            parsed, readable, refused = parse_json(parser.decoder, records, MAX_LINE)
-            columns = {key: parser.column(parsed, key) for key in keys}
-        faults = {line + int(lines[record]): reason for record, reason in refused.items()}
-        yield Batch({key: values for key, values in columns.items() if values}, line + lines[readable], faults)
+            cells, readable, refused = parser.parse(records)
+        columns = {key: in_polars(column.values, column.types) for key, column in cells.items() if column}
+        yield Batch(columns, line + lines[readable], {line + int(lines[at]): why for at, why in refused.items()})
         line += len(block)

@@ -1,11 +1,11 @@
 """What every format gives, and how a header is found among a sheet's first rows."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from herdless.events.records import top_keys
@@ -84,10 +84,10 @@ def leaves(value: Any, path: str = "", depth: int = 5) -> Iterator[str]:
         yield path
 
 
-def numbered(frames: Iterable[pl.DataFrame], first: int) -> Iterator[Batch]:
-    for frame in frames:
-        yield Batch(dict(frame.to_dict()), np.arange(first, first + len(frame)), {})
-        first += len(frame)
+def in_polars(values: list[Any] | None, types: Set[type] = frozenset()) -> Any:
+    """A column of texts as a series, which is faster to work on. Any other stays as it is."""
+    plain = values and (types or set(map(type, values))) <= {str, NoneType}
+    return pl.Series(values, dtype=pl.String) if plain else values
 
 
 def _is_header(cells: list[str], layout: Layout) -> bool:
