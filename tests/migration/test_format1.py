@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from confluent_kafka import murmur2
 
 from herdless.errors import HerdlessError, InputError
 from herdless.kafka.topics import Topics
@@ -62,6 +63,10 @@ def test_a_worker_migrates_all_of_it_though_the_inputs_have_expired_and_records_
     assert site.latest("recommendations").keys() == reference.seen().keys()
     assert {model["category"] for model in status["models"] if model["pinned"]} == {"books"}
     assert site.latest("scores")["i8"]["title"] == "Título 1"
+    for output in "scores", "recommendations":
+        with Topics(site.connection) as topics:
+            _, partitions = topics.layout([output])[output]
+        assert all(record.partition == murmur2(record.key, partitions) for record in site.records(output))
 
 
 def test_a_migration_that_is_cut_short_changes_nothing_and_is_begun_again(site, monkeypatch):

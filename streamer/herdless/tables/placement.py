@@ -30,6 +30,8 @@ class Placement(msgspec.Struct, frozen=True):
     resend: frozenset[str] = frozenset()
     cut: list[tuple[str, int, int]] = []
     """Topic, partition and offset: the records before it are to be deleted once all have been sent again."""
+    refused_at: float = 0
+    """When Kafka first refused that, by Redis's clock."""
     may_cut: bool = True
 
     @classmethod
@@ -40,7 +42,7 @@ class Placement(msgspec.Struct, frozen=True):
         control.client.set(control.key("placement"), msgspec.json.encode(self), nx=not replace)
 
     def then(self, phase: Phase, **changes: object) -> "Placement":
-        return msgspec.structs.replace(self, phase=phase, step=next_version(self.step), **changes)
+        return msgspec.structs.replace(self, phase=phase, step=next_version(self.step), refused_at=0, **changes)
 
     def partitions(self, output: str) -> int:
         return self.layout[output][1] if self.layout else 1

@@ -28,7 +28,7 @@ from herdless.tables.in_force import store_input_settings
 from herdless.worker.agents.routing import route
 from tests.streamer.worker.checks import stored_bytes
 from tests.support.events import columns
-from tests.support.redis_cluster import redis_cluster
+from tests.support.redis_nodes import redis_cluster
 from tests.support.reference import Reference, messy_events
 from tests.support.servers import running_redis, wait_until
 

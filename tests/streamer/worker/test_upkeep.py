@@ -16,6 +16,7 @@ from herdless.rebuild.procedure import Request, rebuild
 from herdless.settings.scale import Scale
 from herdless.tables.fits import Fit, Fits
 from herdless.tables.placement import Phase, Placement
+from herdless.worker.upkeep import placing
 from herdless.worker.upkeep.placing import Placer, first_placement
 from herdless.worker.upkeep.rolling import roll_when_due
 from tests.support.servers import wait_until
@@ -77,6 +78,23 @@ def test_a_list_that_an_earlier_release_placed_elsewhere_gets_no_tombstone_that_
         topic = site.connection.topic("recommendations")
         wait_until(lambda: topics.cluster.configs([topic])[topic].values["cleanup.policy"] == "compact", "the policy")
     assert site.records("recommendations") == []
+
+
+def test_only_a_lasting_refusal_to_delete_leads_to_tombstones(site, monkeypatch):
+    placement, tables = audited(site, stray := ("ann", 1 - home("ann"))), site.tables()
+    monkeypatch.setattr(Placer, "_followed", lambda *_: True)
+    monkeypatch.setattr(Topics, "cut", lambda *_: "not allowed")
+    with Topics(site.connection) as topics:
+
+        def after(before):
+            return with_producer(site.connection, lambda producer: Placer(tables, topics, producer).next(before))
+
+        waiting = after(placement)
+        assert (waiting.phase, waiting.cut, shown(site, "recommendations")) == (Phase.RESENDING, placement.cut, {stray})
+        monkeypatch.setattr(placing, "REFUSED_SECONDS", 0)
+        again = after(after(waiting))
+    assert (again.phase, again.resend, again.cut) == (Phase.RESENDING, {"recommendations"}, [])
+    assert shown(site, "recommendations") == set()
 
 
 def test_on_a_topic_of_the_sites_own_nothing_is_deleted_and_others_records_stay(site):

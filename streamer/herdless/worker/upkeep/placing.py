@@ -24,6 +24,9 @@ from herdless.tables.placement import KEYED, Phase, Placement
 from herdless.tables.reader import PAGE, TableReader
 from herdless_models.arrays import present
 
+REFUSED_SECONDS = 30.0
+"""A refusal to delete may pass. Only one that lasts so long is taken for final."""
+
 log = logging.getLogger(__name__)
 
 
@@ -53,6 +56,9 @@ class Placer:
         if placement.phase is Phase.ADOPTING:
             return await self._audit(placement)
         if refusal := self.topics.cut({(topic, partition): offset for topic, partition, offset in placement.cut}):
+            now = self.tables.control.clock()
+            if now - (refused_at := placement.refused_at or now) < REFUSED_SECONDS:
+                return replace(placement, refused_at=refused_at)
             log.warning("Sending tombstones for records that have moved, as they cannot be deleted: %s", refusal)
             return placement.then(Phase.ADOPTING, cut=[], may_cut=False)
         return placement.then(Phase.SETTLED, resend=frozenset(), cut=[], may_cut=True)
@@ -78,7 +84,8 @@ class Placer:
                 resend.add(output)
             cut |= audit.cut
         phase = Phase.RESENDING if resend else Phase.SETTLED
-        return placement.then(phase, resend=frozenset(resend), cut=[(*place, at) for place, at in cut.items()])
+        places = [(*place, offset) for place, offset in cut.items()]
+        return placement.then(phase, resend=frozenset(resend), cut=places, may_cut=placement.may_cut or not resend)
 
 
 class _Audit:
