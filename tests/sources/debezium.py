@@ -35,7 +35,7 @@ create table reviews (
 );
 alter table reviews alter body set storage external;
 """
-PRODUCTS, CUSTOMERS = 8, 60
+PRODUCTS, CUSTOMERS, LAST_ROWS = 8, 60, 8
 
 
 class Postgres(Server):
@@ -162,7 +162,7 @@ class Shop:
 
     def finish(self):
         """Change both tables in ways that a reader can wait for, in every partition."""
-        for number in range(8):
+        for number in range(LAST_ROWS):
             self.sql(
                 f"insert into products values ('last{number}', 'Last', null, true);"
                 f"insert into reviews values ({10**8 + number}, 0, 'last{number}', 3, 'approved', now(), now(), null);"

@@ -65,5 +65,7 @@ def _deleted(topics: set[str], since: str) -> list[str]:
 
 def _compacted(topics: Topics) -> list[str]:
     """Compaction leaves a topic's first offset as it was, and keeps only one event for each of the producer's keys."""
-    histories = [topics.connection.topic("ratings"), topics.connection.topic("choices")]
+    kinds = "ratings", "choices", "impressions"
+    # A table's latest rows are all that a source of changes needs.
+    histories = {each.topic for each in topics.connection.inputs if each.kind in kinds and not each.mapping.changes}
     return [f"{topic} is compacted" for topic in topics.compacted(histories)]

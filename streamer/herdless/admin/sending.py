@@ -1,4 +1,4 @@
-"""Producing events to the input topics."""
+"""Producing events to our own input topics."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kafka import KafkaProducer
 
-from herdless.events.batches import WITHDRAWN, Catalog, Events, Ratings, kind_of
+from herdless.events.batches import WITHDRAWN, Catalog, Choices, Events, Ratings, kind_of
 from herdless.events.encoding import encode
 from herdless.events.times import is_timed, now
 from herdless.kafka import clients
@@ -25,18 +25,27 @@ def send_events(
     advance: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Return once Kafka has every event. `advance` hears how many each slice had."""
-    topic = connection.topic(kind_of(events))
+    topic, fields = connection.own_topic(kind_of(events)), connection.own_fields(kind_of(events))
     with closing(clients.producer(connection)) as producer, clients.explained(connection):
         partitions = sorted(producer.partitions_for(topic))
         for number, first in enumerate(range(0, len(events), SLICE)):
-            values = encode(events.take(slice(first, first + SLICE)), scale, connection.fields)
+            some = events.take(slice(first, first + SLICE))
+            values = encode(some, scale, fields)
             with _no_collections():
-                _deliver(producer, topic, partitions[number % len(partitions)], values)
+                _deliver(producer, topic, partitions[number % len(partitions)], values, _record_times(some))
             advance(len(values))
 
 
-def _deliver(producer: KafkaProducer, topic: str, partition: int, values: list[bytes]) -> None:
-    sent = [producer.send(topic, value, partition=partition) for value in values]
+def _record_times(events: Events) -> list[int | None]:
+    """A choice that was stamped ahead of its record counts as of that record's time, so it gets that time again."""
+    if not isinstance(events, Choices) or not events.ahead.any():
+        return [None] * len(events)
+    return [time // 1000 if ahead else None for time, ahead in zip(events.time.tolist(), events.ahead, strict=True)]
+
+
+def _deliver(producer: KafkaProducer, topic: str, partition: int, values: list[bytes], times: list[int | None]) -> None:
+    pairs = zip(values, times, strict=True)
+    sent = [producer.send(topic, value, partition=partition, timestamp_ms=time) for value, time in pairs]
     producer.flush()
     for future in sent:
         future.get()

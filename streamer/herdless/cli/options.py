@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -122,6 +123,8 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
     values = {name.replace("-", "_"): value for name, value in table.items()}
     if unknown := sorted(values.keys() - _setting_names(context.find_root().command, context)):
         raise click.BadParameter(f"{path} has no such setting as {', '.join(unknown)}; see --help for the names")
+    if isinstance(values.get("sources"), list):
+        values["sources"] = json.dumps(values["sources"], default=str)
     lists = {option.name for option in context.command.params if isinstance(option, _Repeatable)}
     context.default_map = {name: value if name in lists else _text(value) for name, value in values.items()}
 

@@ -59,6 +59,7 @@ DECLARED = (
     Declared("herdless_ready", "1 if the worker is ready.", lambda now: not now.trouble),
     Declared("herdless_events_total", "Events accepted.", lambda now: _by_kind(now.heartbeat.accepted), "kind"),
     Declared("herdless_dead_letters_total", "Records refused.", lambda now: _by_kind(now.heartbeat.refused), "kind"),
+    Declared("herdless_skipped_total", "Records that no source wants.", lambda now: now.heartbeat.skipped, "topic"),
     Declared("herdless_published_total", "Records published.", lambda now: now.heartbeat.published, "output"),
     Declared("herdless_lag_records", "Input records that this worker has yet to read.", lambda now: now.heartbeat.lag),
     Declared("herdless_backlog", "1 while a backlog makes recommendations wait.", lambda now: now.heartbeat.backlog),

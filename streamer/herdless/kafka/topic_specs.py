@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
+from herdless.settings.service import OUTPUTS, ConnectionSettings
 from herdless.tables.deployment import DEFAULT_SHARDS, RESTORED, Deployment
 
 DAY_MS = 24 * 3600 * 1000
@@ -46,9 +46,10 @@ Wanted = dict[str, tuple[int, TopicSpec]]
 
 
 def public_topics(connection: ConnectionSettings, shards: int | None) -> Wanted:
-    specs = dict.fromkeys(INPUTS, INPUT) | dict.fromkeys((*OUTPUTS, PINS), OUTPUT) | {"dead-letters": DEAD_LETTERS}
-    wide = shards or DEFAULT_SHARDS
-    return {connection.topic(name): (wide if name in BUSY else 1, spec) for name, spec in specs.items()}
+    specs = dict.fromkeys((*OUTPUTS, PINS), OUTPUT) | {"dead-letters": DEAD_LETTERS}
+    topics = [(source.topic, source.kind, INPUT) for source in connection.inputs]
+    topics += [(connection.topic(name), name, spec) for name, spec in specs.items()]
+    return {topic: ((shards or DEFAULT_SHARDS) if name in BUSY else 1, spec) for topic, name, spec in topics}
 
 
 def internal_topics(deployment: Deployment) -> Wanted:

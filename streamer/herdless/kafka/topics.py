@@ -12,7 +12,7 @@ from herdless.kafka.cluster import RETRY_PAUSE, Cluster
 from herdless.kafka.cluster import Offsets as Offsets
 from herdless.kafka.provisioning import provide
 from herdless.kafka.topic_specs import PINS, internal_topics, public_topics
-from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
+from herdless.settings.service import OUTPUTS, ConnectionSettings
 from herdless.tables.deployment import Deployment
 
 CONFIG_SECONDS = 10
@@ -26,7 +26,7 @@ class Topics:
 
     def __init__(self, connection: ConnectionSettings) -> None:
         self.connection = connection
-        self.inputs = [connection.topic(name) for name in INPUTS]
+        self.inputs = list(dict.fromkeys(source.topic for source in connection.inputs))
         self.outputs = [connection.topic(name) for name in OUTPUTS]
         self.pins = connection.topic(PINS)
         self.cluster = Cluster(connection)

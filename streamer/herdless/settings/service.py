@@ -8,6 +8,7 @@ from pathlib import Path
 from herdless.errors import InputError
 from herdless.settings.fields import NamedValues, parse_pairs, setting
 from herdless.settings.mapping import Mapping
+from herdless.settings.sources import Source, parse_sources
 
 INPUTS = ("ratings", "choices", "catalog", "erasures", "impressions", "verdicts")
 OUTPUTS = ("scores", "recommendations", "models", "alerts", "dead-letters")
@@ -63,6 +64,16 @@ class ConnectionSettings:
     prefix: str = setting("herdless", "Start of every topic name and Redis key.")
     topics: NamedValues = setting((), "Your own topic names, as ratings=reviews,scores=quality.", parse=parse_pairs)
     fields: NamedValues = setting((), "Your own field names, as user_id=customer,rating=stars.", parse=parse_pairs)
+    sources: str | None = setting(
+        None, "Your own topics to read: the [[sources]] tables of --config, or a JSON list of them.", metavar="JSON"
+    )
+    schema_registry: str | None = setting(
+        None,
+        "For Avro and Protobuf; a login goes in the URL. Several are separated by commas.",
+        metavar="URL",
+        secret=True,
+    )
+    schema_registry_ca_file: Path | None = setting(None, "Authority that signed its certificate, if not the system's.")
 
     def __post_init__(self) -> None:
         for broker in self.kafka.split(","):
@@ -78,8 +89,15 @@ class ConnectionSettings:
         for name in self.prefix, *names:
             if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):
                 raise InputError(f"{name!r} cannot name a topic: --prefix and --topics take letters, digits, . _ and -")
+        names += [self.own_topic(kind) for kind in INPUTS if self.own_topic(kind) != self.topic(kind)]
         if len(set(names)) < len(names):
             raise InputError("--topics gives two topics the same name")
+        for source in self.described_sources:
+            if source.topic in names or source.topic.startswith(f"{self.prefix}.internal."):
+                raise InputError(
+                    f"a source cannot read {source.topic}, which --prefix or --topics gives another job; "
+                    "name your own topic, and only in the source"
+                )
         self._check_login()
         self._check_files()
 
@@ -108,7 +126,30 @@ class ConnectionSettings:
 
     def topic(self, name: str) -> str:
         """The Kafka topic behind a short name such as `ratings` or `scores`."""
-        return dict(self.topics).get(name, f"{self.prefix}.{name}")
+        return dict(self.topics).get(name, self.own_topic(name))
+
+    def own_topic(self, name: str) -> str:
+        """We write events only to these, and never to an input that `topics` or `sources` names."""
+        return f"{self.prefix}.{name}"
+
+    def own_fields(self, kind: str) -> NamedValues:
+        """The field names in our own topic of a kind. `fields` describe the site's topic, where there is one."""
+        return self.fields if self.topic(kind) == self.own_topic(kind) else ()
+
+    @property
+    def described_sources(self) -> tuple[Source, ...]:
+        return parse_sources(self.sources) if self.sources else ()
+
+    @property
+    def inputs(self) -> list[Source]:
+        """All that workers read."""
+        own = [Source(self.own_topic(kind), Mapping.from_flag(kind, self.own_fields(kind))) for kind in INPUTS]
+        named = [kind for kind in INPUTS if self.topic(kind) != self.own_topic(kind)]
+        return [
+            *own,
+            *(Source(self.topic(k), Mapping.from_flag(k, self.fields)) for k in named),
+            *self.described_sources,
+        ]
 
 
 @dataclass(frozen=True)

@@ -41,3 +41,6 @@ class NamingSettings:
     prefix: str = _as_in_connection("prefix")
     topics: NamedValues = _as_in_connection("topics")
     fields: NamedValues = _as_in_connection("fields")
+    sources: str | None = _as_in_connection("sources")
+    schema_registry: str | None = _as_in_connection("schema_registry")
+    schema_registry_ca_file: Path | None = _as_in_connection("schema_registry_ca_file")

@@ -42,6 +42,8 @@ class Heartbeat(msgspec.Struct):
     """Events, by kind."""
     refused: dict[str, int] = {}
     """Dead letters, by kind."""
+    skipped: dict[str, int] = {}
+    """Records that no source wants, by topic."""
     published: dict[str, int] = {}
     """Records, by output."""
     retries: int = 0
@@ -63,6 +65,15 @@ class Probation(StrEnum):
     FAILED = "failed"
 
 
+def _by_place(stored: Mapping[bytes, bytes], joint: str) -> dict[tuple[str, int], int]:
+    places = {field.decode().partition(joint): value for field, value in stored.items()}
+    return {(topic, int(partition)): int(value) for (topic, _, partition), value in places.items() if partition}
+
+
+def _as_fields(numbers: Mapping[tuple[str, int], int], joint: str) -> dict[str, int]:
+    return {f"{topic}{joint}{partition}": number for (topic, partition), number in numbers.items()}
+
+
 class Control:
     def __init__(self, client: Client, deployment: Deployment) -> None:
         self.client = client
@@ -75,23 +86,25 @@ class Control:
         """The next offset to read in each input partition: all before it is safely on the internal topics."""
         return self._offsets("inputs")
 
-    def store_offsets(self, offsets: Mapping[tuple[str, int], int]) -> None:
-        self._store_offsets("inputs", offsets)
+    def offsets_and_bases(self) -> tuple[dict[tuple[str, int], int], dict[tuple[str, int], int]]:
+        """A base carries the order of a partition's log past its offset; see `sources.order`."""
+        stored = self.client.hgetall(self.key("inputs"))
+        return _by_place(stored, "/"), _by_place(stored, "#")
+
+    def store_offsets(self, offsets: Mapping[tuple[str, int], int], bases: Mapping[tuple[str, int], int] = {}) -> None:
+        if offsets:
+            self.client.hset(self.key("inputs"), mapping=_as_fields(offsets, "/") | _as_fields(bases, "#"))
 
     def reported(self) -> dict[tuple[str, int], int]:
         """The offsets before which an earlier generation has sent the refused records to the dead letters."""
         return self._offsets("reported")
 
     def store_reported(self, offsets: Mapping[tuple[str, int], int]) -> None:
-        self._store_offsets("reported", offsets)
+        if offsets:
+            self.client.hset(self.key("reported"), mapping=_as_fields(offsets, "/"))
 
     def _offsets(self, name: str) -> dict[tuple[str, int], int]:
-        places = {field.decode().partition("/"): value for field, value in self.client.hgetall(self.key(name)).items()}
-        return {(topic, int(partition)): int(value) for (topic, _, partition), value in places.items() if partition}
-
-    def _store_offsets(self, name: str, offsets: Mapping[tuple[str, int], int]) -> None:
-        if offsets:
-            self.client.hset(self.key(name), mapping={f"{topic}/{part}": at for (topic, part), at in offsets.items()})
+        return _by_place(self.client.hgetall(self.key(name)), "/")
 
     def probation(self) -> Probation:
         return Probation((self.client.get(self.key("probation")) or b"").decode())

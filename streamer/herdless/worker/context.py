@@ -64,6 +64,7 @@ class Context:
         self.load = Load()
         self.accepted: Counter[str] = Counter()
         self.refused: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
         self.published: Counter[str] = Counter()
         self._looked_at = self._policy_checked_at = 0.0
 

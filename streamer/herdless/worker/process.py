@@ -103,7 +103,7 @@ class Worker:
             log.info("The tables or the settings in force have changed; starting afresh")
 
     async def _work_on(self, context: Context) -> None:
-        self.stages = [Ingest(context), UserAgent(context), ItemAgent(context)]
+        self.stages = [Ingest(context, self.health), UserAgent(context), ItemAgent(context)]
         self._app, self._refitter = build_app(self), Subprocess(REFITTER, context.settings)
         self._streaks = RefusalStreaks()
         gc.freeze()
@@ -165,7 +165,7 @@ class Worker:
                 heartbeat.lag, heartbeat.backlog = context.load.lag, context.load.backlog
                 heartbeat.shards = len(self.stages[-1].positions()) if self.stages else 0
                 heartbeat.accepted, heartbeat.refused = dict(context.accepted), dict(context.refused)
-                heartbeat.published = dict(context.published)
+                heartbeat.published, heartbeat.skipped = dict(context.published), dict(context.skipped)
                 heartbeat.refusing = self._streaks.kinds(context.accepted, context.refused)
             self._http.tell(heartbeat)
             if context:

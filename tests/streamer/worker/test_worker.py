@@ -37,7 +37,7 @@ def test_a_killed_worker_loses_nothing_and_refits_after_its_restart(site):
         assert_versions_never_fall(site, topic)
     letter = site.records("dead-letters")[0]
     assert letter.value == b"\xffnot json"
-    assert dict(letter.headers).keys() == {"topic", "partition", "offset", "reason"}
+    assert dict(letter.headers).keys() == {"topic", "partition", "offset", "reason", "timestamp"}
     assert "unreadable" in json.loads(site.run("watch", "dead-letters", "--exit").stdout.splitlines()[0])["reason"]
 
 

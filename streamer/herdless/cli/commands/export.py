@@ -17,12 +17,11 @@ def command(folder: Path, connection: ConnectionSettings) -> None:
     from herdless.admin.export_folder import write_export
     from herdless.admin.gaps import Coverage
     from herdless.admin.progress import Progress
-    from herdless.cli.service import waiting
+    from herdless.cli.service import deployed, waiting
     from herdless.kafka.topics import Topics
-    from herdless.tables.reader import TableReader
     from herdless.terminal.progress import working
 
-    tables = TableReader.connect(connection)
+    tables, connection = deployed(connection)
     with Topics(connection) as topics:
         # What has been read from the inputs is in the export once it has passed both internal topics.
         progress, covered = Progress(tables, topics), Coverage.of(tables)

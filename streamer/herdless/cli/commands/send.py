@@ -21,11 +21,11 @@ def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSe
     --catalog, or alone with --kind catalog.
     """
     from herdless.admin.sending import dated_by_file
-    from herdless.cli.service import send_shown
+    from herdless.cli.service import deployed, send_shown
     from herdless.files.reading import read_catalog, read_events
-    from herdless.tables.reader import TableReader
 
-    scale = TableReader.connect(connection).scale
+    tables, connection = deployed(connection)
+    scale = tables.scale
     # Both files are checked before either is sent.
     batches = [dated_by_file(read_catalog(files.catalog, files), files.catalog)] if files.catalog else []
     for events in *batches, dated_by_file(read_events(file, kind, files, scale, RESCALING), file):

@@ -13,12 +13,11 @@ def command(wait: bool, as_json: bool, connection: ConnectionSettings) -> None:
     import msgspec
 
     from herdless.admin.status import read_status
-    from herdless.cli.service import waiting
+    from herdless.cli.service import deployed, waiting
     from herdless.cli.status_report import print_status
     from herdless.kafka.topics import Topics
-    from herdless.tables.reader import TableReader
 
-    tables = TableReader.connect(connection)
+    tables, connection = deployed(connection)
     with Topics(connection) as topics:
         if wait:
             with waiting(tables) as waiter:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -24,12 +25,11 @@ def command(topic: str, new: bool, leave: bool, connection: ConnectionSettings) 
 
 def _json_line(record: Any) -> bytes:
     """A record as it is. A tombstone or a dead letter is described, as neither need be JSON."""
-    headers = {name: _text(value) for name, value in record.headers}
-    if "reason" in headers:
-        return msgspec.json.encode(headers | {"key": _text(record.key), "value": _text(record.value)}) + b"\n"
-    line: bytes = record.value or msgspec.json.encode({"key": _text(record.key), "deleted": True})
+    if any(name == "reason" for name, _ in record.headers):
+        from herdless.sources.dead_letters import DeadLetter
+
+        with suppress(ValueError):
+            return DeadLetter.from_record(record).as_line() + b"\n"
+    key = None if record.key is None else record.key.decode(errors="backslashreplace")
+    line: bytes = record.value or msgspec.json.encode({"key": key, "deleted": True})
     return line + b"\n"
-
-
-def _text(value: bytes | None) -> str | None:
-    return None if value is None else value.decode(errors="backslashreplace")
