@@ -94,9 +94,8 @@ def shared_user(ratings: Ratings, mapping: Mapping) -> Doubt | None:
     message = (
         f"rows of the user {quoted(user)} rate the same item and so replace each other, which drops {most:,}.\n"
         f"If that id stands for many people, give {mapping.spelled('anonymous', shared)}\n"
-        f"If every row is by another person, give {mapping.spelled('fields', 'user_id=-')}\n"
-        f"If these are one person's edits, give {mapping.spelled('anonymous', '-')}"
-    )
+        f"If every row is by another person, give {mapping.spelled('fields', 'user_id=-')}"
+    ) + "\nIf these are one person's edits, give --anonymous=-" * mapping.setting.endswith("columns")
     many = most > SHARED_USER.share * len(ratings) and (named or (most >= SHARED_USER.fewest and len(suspects) > 3))
     return Doubt(message, stands_out and bool(nobody or many))
 

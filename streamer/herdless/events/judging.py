@@ -122,7 +122,7 @@ class Judge:
 
     def _reason(self, name: str, cause: str, *setting: str) -> Reason:
         remedy = f"Say what is meant, as with {self.mapping.spelled(*setting)}." if setting else ""
-        if name in EXTRAS:
+        if name in (*EXTRAS, "deleted", "available"):
             remedy = (
                 f"If {name} means something else here, leave it out with {self.mapping.spelled('fields', f'{name}=-')}."
             )

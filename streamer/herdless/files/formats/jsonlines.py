@@ -40,9 +40,9 @@ def _table(blocks: Iterator[Records], unit: str, layout: Layout, envelope: Envel
         raise InputError(f"JSON has no column order; give {layout.flag} as pairs, such as item_id=sku")
     if not (first := next(blocks, [])):
         return Table()
-    sample = parse_json(msgspec.json.Decoder(dict), first[:SAMPLE], MAX_LINE)[0]
+    sample, _, refused = parse_json(msgspec.json.Decoder(dict), first[:SAMPLE], MAX_LINE)
     if not sample:
-        raise InputError("this starts like JSON, but its lines are not objects; write one whole object per line")
+        raise InputError(f"this starts like JSON, but holds no events ({refused[0]}); write one whole object per line")
     if envelope:
         sample = envelope(Mapping(layout.kind, changes=True)).unwrap(first[:SAMPLE]).rows
     elif not layout.named and any("__deleted" not in record and is_change(record) for record in sample):
