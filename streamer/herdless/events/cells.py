@@ -81,6 +81,9 @@ class Cells:
             return self
         return Cells(self.values + other.values, np.where(rows, other.places + len(self.values), self.places))
 
+    def tolist(self) -> list[Any]:
+        return self.values if self.codes is None else pick(self.values, self.codes)
+
     def at(self, row: int) -> Any:
         return self.values[row if self.codes is None else self.codes[row]]
 

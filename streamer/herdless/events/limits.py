@@ -6,8 +6,8 @@ MAX_ID_LENGTH = 256
 MAX_TITLE_LENGTH = 1024
 MAX_CATEGORY_LENGTH = 256
 MAX_CATEGORIES_PER_EVENT = 32
-MAX_SHOWN = 1000
-"""Items in an impression."""
+MAX_ITEMS = 1000
+"""In one record, such as an order or an impression."""
 
 SECOND = 1_000_000
 """Times are microseconds since 1970."""

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from herdless.events.cells import Cells, comparable, is_blank
-from herdless.events.limits import MAX_ID_LENGTH
+from herdless.events.limits import MAX_ID_LENGTH, MAX_ITEMS
 from herdless.events.records import Each
 from herdless.events.values import is_false
 from herdless.settings.mapping import Mapping
@@ -75,35 +76,31 @@ def _one_per_item(rows: Rows, kind: str) -> Rows:
     lists = {Each, list} if kind in ("choices", "impressions") else {Each}
     if field not in rows.cells or lists.isdisjoint(rows[field].types):
         return rows
-    listed = rows[field].where(lambda value: type(value) in lists)
-    lengths = rows[field].spread(np.array([len(value) if type(value) in lists else 1 for value in rows[field].values]))
+    written = rows[field].tolist()
+    listed = np.array([type(items) in lists for items in written], bool)
+    # One item over the limit is enough to have the record refused.
+    lengths = np.array([min(len(items), MAX_ITEMS + 1) if type(items) in lists else 1 for items in written], np.int64)
     record = rows.record.repeat(lengths)
-    rows = replace(rows.take(record), rank=np.where(listed[record], ranks(lengths), -1))
-    assert rows.rank is not None
-    items, rank = _values(rows[field]), rows.rank.tolist()
-    for name, cells in rows.cells.items():
-        own = [n >= 0 for n in rank]
-        if name != field:
-            paired = zip(_values(cells), items, strict=True) if Each in cells.types else ()
-            own = [type(value) is type(item) is Each and value.path == item.path for value, item in paired]
-        if any(own):
-            values = [value[n] if mine else value for value, n, mine in zip(_values(cells), rank, own, strict=True)]
-            rows.cells[name] = Cells(values)
+    rank = np.where(listed[record], ranks(lengths), -1)
+    places = list(zip(record.tolist(), rank.tolist(), strict=True))
+    items = [written[at] if number < 0 else written[at][number] for at, number in places]
+    cells = {field: Cells([item.get("item_id", item) if type(item) is dict else item for item in items])}
+    for name in rows.cells.keys() - {field}:
+        cells[name], own = Cells(rows[name].values, rows[name].places[record]), np.zeros(len(record), bool)
+        if Each in rows[name].types:
+            values = rows[name].tolist()
+            through = [type(a) is type(b) is Each and a.path == b.path for a, b in zip(values, written, strict=True)]
+            own = np.array(through, bool)[record]
+            cells[name] = cells[name].replaced(own, Cells([values[at][n] if through[at] else None for at, n in places]))
         if name == "event_id":
-            shared = zip(_values(rows[name]), items, rank, own or [False] * len(rows), strict=True)
-            rows.cells[name] = Cells([e if mine or n < 0 else _line_id(e, item[n]) for e, item, n, mine in shared])
-    if dict in rows[field].types:
-        rows.cells[field] = Cells([v.get("item_id", v) if isinstance(v, dict) else v for v in _values(rows[field])])
-    return rows
-
-
-def _values(cells: Cells) -> list[Any]:
-    return cells.values if cells.codes is None else [cells.values[code] for code in cells.codes.tolist()]
+            lines = Cells(list(map(_line_id, cells[name].tolist(), cells[field].values)))
+            cells[name] = cells[name].replaced(listed[record] & ~own, lines)
+    return Rows(cells, record, rank)
 
 
 def _line_id(order: Any, item: Any) -> Any:
     """The products of one order are different choices, so each needs an id of its own."""
-    if is_blank(order) or not isinstance(order, str | int) or len(str(order)) > MAX_ID_LENGTH:
+    if is_blank(order) or not isinstance(order, str | int | UUID) or len(str(order)) > MAX_ID_LENGTH:
         return order
     line = f"{order}/{item}"
     return line if len(line) <= MAX_ID_LENGTH else xxh3_64_hexdigest(line.encode())

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from herdless.events.limits import MAX_ID_LENGTH, MAX_SHOWN, MAX_TITLE_LENGTH
+from herdless.events.limits import MAX_ID_LENGTH, MAX_ITEMS, MAX_TITLE_LENGTH
 from herdless.settings.fields import NamedValues
 from herdless.settings.mapping import Mapping
 
@@ -61,7 +61,7 @@ class ImpressionEvent(Struct):
 
     user_id: Id
     recommendation_id: Id
-    items: Annotated[list[Id], Meta(max_length=MAX_SHOWN, description="In the order shown.")]
+    items: Annotated[list[Id], Meta(max_length=MAX_ITEMS, description="In the order shown.")]
     timestamp: Timestamp = None
     position: Annotated[int | None, Meta(description="Of the first of these items in the list; 0 if absent.")] = None
 

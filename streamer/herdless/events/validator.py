@@ -77,6 +77,8 @@ class Validator(Judge):
             "verdicts": self._verdicts,
             "erasures": self._erasures,
         }
+        if self.rows.rank is not None:
+            self.refuse(self.rows.rank >= limits.MAX_ITEMS, Reason(f"it lists more than {limits.MAX_ITEMS:,} items"))
         return build[self.mapping.kind]()
 
     def _ratings(self) -> Ratings:
@@ -112,7 +114,7 @@ class Validator(Judge):
         user, shown, item = self.ids("user_id"), self.ids("recommendation_id"), self._items("items")
         rank = 0 if self.rows.rank is None else self.rows.rank.clip(0)
         position = self.array("position", read_position, 0, np.int64) + rank
-        self.refuse(position >= limits.MAX_SHOWN, Reason(f"the list has more than {limits.MAX_SHOWN:,} items"))
+        self.refuse(position >= limits.MAX_ITEMS, Reason(f"its items reach past position {limits.MAX_ITEMS - 1}"))
         return Impressions(
             user, item, self._time()[0], Details.of(len(item), list_id=list_ids(shown), position=position)
         )

@@ -11,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from herdless.events.cells import comparable, quoted
-from herdless.events.limits import MAX_CATEGORIES_PER_EVENT, MAX_CATEGORY_LENGTH, MAX_SHOWN, BadValueError
+from herdless.events.limits import MAX_CATEGORIES_PER_EVENT, MAX_CATEGORY_LENGTH, MAX_ITEMS, BadValueError
 from herdless.events.spelled_times import read_time
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -127,8 +127,8 @@ def read_weight(value: Any) -> float:
 
 
 def read_position(value: Any) -> int:
-    if not (0 <= (position := read_number(value)) < MAX_SHOWN and position.is_integer()):
-        raise BadValueError(f"{quoted(value)} is not a whole number from 0 to {MAX_SHOWN - 1}")
+    if not (0 <= (position := read_number(value)) < MAX_ITEMS and position.is_integer()):
+        raise BadValueError(f"{quoted(value)} is not a whole number from 0 to {MAX_ITEMS - 1}")
     return int(position)
 
 

@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from herdless.engine.facts.rules import UserEvents
 from herdless.events import validator
@@ -12,7 +14,7 @@ from herdless.events.decoding import Decoder
 from herdless.events.encoding import encode
 from herdless.files.reading import read_events
 from herdless.settings.files import FileSettings
-from herdless.settings.mapping import Mapping
+from herdless.settings.mapping import FIELDS, Mapping
 from herdless.settings.scale import Scale
 from tests.support.events import RECORD_TIME, columns, decode
 
@@ -98,6 +100,7 @@ def test_what_is_encoded_is_plain():
         ("impressions", {"user_id": "u", "items": ["a"]}, "recommendation_id is missing"),
         ("impressions", LIST | {"items": ["a", None]}, "items is missing"),
         ("impressions", LIST | {"items": list(range(1001))}, "more than 1,000 items"),
+        ("choices", PAIR | {"item_id": list(range(20_000)), "category": [" "] * 20_000}, "more than 1,000 items"),
         ("verdicts", PERIOD | {"verdict": "odd"}, "not fake, genuine or undo"),
         ("verdicts", PERIOD | {"verdict": "fake", "end": 5}, "end is before start"),
         ("verdicts", PERIOD | {"verdict": "fake", "end": 1e300}, "after 2200"),
@@ -108,6 +111,25 @@ def test_a_bad_field_costs_its_whole_record(kind, event, reason):
     decoded = decode(kind, [event])
     assert reason in decoded.refused[0]
     assert not len(decoded.events)
+
+
+spellings = st.lists(st.sampled_from([*"0129 -/.,:T+eZ٣\0", "2024", "Mar", "pm", "UTC", "14:05", "9" * 20])).map(
+    "".join
+)
+plain = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3) | spellings | st.just(10**400)
+anything = st.recursive(plain, lambda inner: st.lists(inner) | st.dictionaries(st.just("name"), inner), max_leaves=4)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.sampled_from(list(EVENTS)), st.lists(anything, min_size=1, max_size=4))
+def test_any_value_in_any_field_is_accepted_skipped_or_refused(kind, values):
+    events = [EVENTS[kind][1] | {name: value} for name in FIELDS[kind] for value in values]
+    decoded = decode(kind, events)
+    assert sorted([*set(decoded.rows.tolist()), *decoded.refused, *decoded.skipped.tolist()]) == list(
+        range(len(events))
+    )
+    assert not decode(kind, encode(decoded.events, Scale())).refused
 
 
 def received(kind, event, *record_times):
