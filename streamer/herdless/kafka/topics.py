@@ -100,7 +100,7 @@ class Topics:
             except UnreachableError:
                 raise
             except HerdlessError as error:
-                if isinstance(error, DeniedError) or time.monotonic() > deadline:
+                if time.monotonic() > deadline:
                     return str(error)
                 time.sleep(RETRY_PAUSE)
             else:

@@ -41,7 +41,10 @@ def hand_over(old: TableReader | None, new: TableReader, topics: Topics, held: L
     starts, built = topics.starts(topics.inputs), new.control.offsets()
     read = Coverage.of(old).valid_offsets(topics) if old else new.control.reported()
     # A rebuild sends no dead letters. Workers read again what none of them had read, and send those.
-    new.control.store_offsets({place: max(starts[place], min(at, read.get(place, 0))) for place, at in built.items()})
+    offsets = {place: max(starts[place], min(offset, read.get(place, 0))) for place, offset in built.items()}
+    reached, bases = old.control.offsets_and_bases() if old else ({}, {})
+    resumed = {place for place in read if reached.get(place) == offsets.get(place)}
+    new.control.store_offsets(offsets, {place: base for place, base in bases.items() if place in resumed})
     new.control.store_reported(read)
     letters = old.control.dead_letters() if old else dead_letters_sent(topics)
     new.control.count_dead_letters(letters - new.control.dead_letters())

@@ -210,6 +210,21 @@ def test_a_rebuild_that_fills_redis_frees_what_it_took(site):
         assert set(tables.client.keys()) == keys
 
 
+def test_a_sites_own_topic_is_read_as_the_workers_read_it_and_never_written(site):
+    source = {"topic": f"reviews-{site.connection.prefix}", "kind": "ratings", "fields": {"rating": "review.stars"}}
+    plain, site.connection = site.connection, replace(site.connection, sources=json.dumps([source]))
+    create_topics(site.connection, 1)
+    with closing(clients.producer(site.connection)) as producer:
+        review = {"user_id": "u", "item_id": "lamp", "review": {"stars": 5}}
+        producer.send(source["topic"], json.dumps(review).encode()).get()
+    consume(site)
+    store_input_settings(site.tables().client, site.connection)
+    rebuild(plain, Request(export=export(site)))
+    assert histograms(site) == {"lamp": [0, 0, 0, 0, 1]}
+    with Topics(site.connection) as topics:
+        assert sum(topics.written(topics.inputs).values()) == 1
+
+
 def test_another_scale_must_fit_the_ratings(site):
     consume(site, Scale(0, 10), ratings=ratings(0, 3) + ratings(3, 5, 9))
     assert_refused(site, "2 ratings that the present tables have", scale=Scale())

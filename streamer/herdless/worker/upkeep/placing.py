@@ -34,8 +34,9 @@ def first_placement(tables: TableReader, topics: Topics) -> None:
     """Of tables that have none. Whatever the outputs hold already is in doubt."""
     if not Placement.load(tables.control).layout:
         placement = Placement(topics.layout(KEYED))
-        if any(topics.written(map(topics.connection.topic, KEYED)).values()):
-            placement = placement.then(Phase.ADOPTING)
+        if filled := {name for name in KEYED if any(topics.written([topics.connection.topic(name)]).values())}:
+            # New tables send their scores, lists and models anyway, but an alert only if it has changed.
+            placement = placement.then(Phase.ADOPTING, resend=frozenset(filled & {"alerts"}))
         placement.store(tables.control, replace=False)
 
 
