@@ -89,6 +89,13 @@ def test_a_refused_version_takes_back_the_one_before():
     assert (len(read.reasons), read.ratings) == (1, {("mug", 3): 1})
 
 
+def test_a_renamed_column_is_no_silent_withdrawal():
+    source, renamed = RATINGS | {"where": {"shown": True}}, row(5, shown=True)
+    renamed["stars"] = renamed.pop("rating")
+    read = Read([source], log((b"1", change(renamed)), (b"2", change(row(5))), (b"3", change(row(None, shown=None)))))
+    assert read.reasons == ["the row has no rating; change fields.rating", "the row has no shown; change where"]
+
+
 def test_a_table_without_a_key_follows_its_full_old_rows():
     moves = change(row(5)), change(row(2), row(5)), change(row(2, "cup"), row(2)), change(row(4, user="bob"))
     assert Read([RATINGS], log(*moves)).ratings == {("cup", 2): 1, ("mug", 4): 1}

@@ -25,13 +25,17 @@ def check_file(path: Path, kind: str, files: FileSettings, scale: Scale) -> None
     click.echo("\n\n".join("\n".join(_described(file, scale)) for file in (main, *others.values())))
 
 
+def tally(ratings: Ratings, scale: Scale) -> str:
+    counts = np.bincount(ratings.level, minlength=WITHDRAWN + 1)
+    found = [f"{counts[level]:,} of {value:g}" for level, value in enumerate(scale.values) if counts[level]]
+    return f"Ratings: {', '.join(found) or 'none'}. Withdrawals: {counts[WITHDRAWN]:,}."
+
+
 def _described(file: InputFile, scale: Scale) -> list[str]:
     events, mapping = file.events, file.mapping
     lines = [f"{file.name}: {file.rows:,} rows give {len(events):,} events of {mapping.kind}."]
     if isinstance(events, Ratings):
-        counts = np.bincount(events.level, minlength=WITHDRAWN + 1)
-        tally = [f"{counts[level]:,} of {value:g}" for level, value in enumerate(scale.values) if counts[level]]
-        lines.append(f"Ratings: {', '.join(tally) or 'none'}. Withdrawals: {counts[WITHDRAWN]:,}.")
+        lines.append(tally(events, scale))
     for name, paths in mapping.all_fields.items():
         if found := [path for path in paths if any(f"{other}.".startswith(f"{path}.") for other in file.names)]:
             lines.append(f"  {name:<18} from {', or else '.join(map(quoted, found))}")

@@ -179,12 +179,12 @@ class Layout:
             return list(filter(None, [_matches(self.named[name].partition("|")[0], names)]))
         taken = {plain_name(path) for written in self.named.values() for path in written.split("|")}
         free = [(other, plain_name(other)) for other in names if plain_name(other) not in taken]
-        groups = [[other for other, key in free if key in group] for group in _names_of(self.kind, name)]
+        groups = [[other for other, key in free if key in group] for group in names_of(self.kind, name)]
         return list(filter(None, groups))
 
     def _field_called(self, written: str) -> str:
         for name in FIELDS[self.kind]:
-            if any(plain_name(written) in group for group in _names_of(self.kind, name)):
+            if any(plain_name(written) in group for group in names_of(self.kind, name)):
                 return name
         raise InputError(
             f"{self.flag} has {quoted(written)}, which is no field of {self.kind}; "
@@ -193,7 +193,7 @@ class Layout:
 
 
 @cache
-def _names_of(kind: str, name: str) -> list[set[str]]:
+def names_of(kind: str, name: str) -> list[set[str]]:
     return [
         set(map(plain_name, group.split()))
         for group in (name, *OTHER_NAMES.get((kind, name), OTHER_NAMES.get(name, ())))

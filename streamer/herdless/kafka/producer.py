@@ -12,6 +12,7 @@ from aiokafka.partitioner import murmur2
 from herdless.engine.ordering import split
 from herdless.events.batches import Columns
 from herdless.kafka.brokers import client_options, spare_from_hanging
+from herdless.registry.outputs import avro_writer
 from herdless.settings.service import ConnectionSettings
 from herdless.tables.packing import pack
 from herdless_models.arrays import Keys
@@ -62,6 +63,8 @@ class BatchProducer:
         if not outgoing:
             return
         producer = await self.start()
+        if self._connection.output_format == "avro":
+            outgoing = {place: await self._as_avro(place[0], records) for place, records in outgoing.items()}
         async with asyncio.timeout(TIMEOUT):
             for topic, partition in outgoing:
                 while partition not in await producer.partitions_for(topic):
@@ -74,6 +77,12 @@ class BatchProducer:
                     tasks.create_task(_send_in_order(producer, *place, records))
             if self._transactional_id:
                 await producer.commit_transaction()
+
+    async def _as_avro(self, topic: str, records: list[Record]) -> list[Record]:
+        """Publishers write JSON, whatever the format. Other topics than the outputs are left as they are."""
+        if (writer := await avro_writer(self._connection, topic)) is None:
+            return records
+        return [(key, value and writer.from_json(value), headers) for key, value, headers in records]
 
     async def touch(self, places: list[tuple[str, int]]) -> None:
         """Commit a transaction without records, for which Kafka writes a marker to each of these partitions."""

@@ -9,6 +9,7 @@ from kafka import TopicPartition
 from herdless.errors import InputError, UnreachableError
 from herdless.kafka import clients
 from herdless.kafka.topics import Offsets, Topics
+from herdless.registry.outputs import AvroAsJson
 from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
 
 POLL_MS, STALLED_POLLS = 200, 300
@@ -28,7 +29,7 @@ def read_topic(connection: ConnectionSettings, name: str, *, from_start: bool, f
 def read_between(
     connection: ConnectionSettings, starts: Offsets, ends: Offsets | None, isolation: str = "read_committed"
 ) -> Iterator[list[Any]]:
-    """Batches of records up to at least the `ends`, or for ever without them."""
+    """Batches of records up to at least the `ends`, or for ever without them. Our outputs come as JSON."""
     if starts == ends:
         return
     consumer = clients.consumer(connection, isolation_level=isolation, auto_offset_reset="earliest")
@@ -37,9 +38,9 @@ def read_between(
         consumer.assign(partitions)
         for partition in partitions:
             consumer.seek(partition, starts[partition])
-        reached, idle = starts, 0
+        reached, idle, as_json = starts, 0, AvroAsJson(connection).convert
         while ends is None or any(offset < ends.get(place, 0) for place, offset in reached.items()):
-            yield from consumer.poll(timeout_ms=POLL_MS, max_records=5000).values()
+            yield from map(as_json, consumer.poll(timeout_ms=POLL_MS, max_records=5000).values())
             if ends is None:
                 continue
             before, reached = reached, {partition: consumer.position(partition) for partition in partitions}

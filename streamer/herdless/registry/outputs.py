@@ -1,7 +1,8 @@
 """The outputs as Avro. Their schemas follow from the same classes as their JSON does."""
 
+import asyncio
 import json
-from functools import cache
+from functools import cached_property
 from io import BytesIO
 from typing import Any
 
@@ -9,7 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from herdless.registry.client import Registry
-from herdless.registry.framing import header
+from herdless.registry.framing import header, is_framed
 from herdless.registry.reading import FramedReader
 from herdless.settings.service import ConnectionSettings
 
@@ -38,21 +39,44 @@ class AvroWriter:
         return self._header + data.getvalue()
 
 
-avro_writer = cache(AvroWriter)
+_writers: dict[tuple[ConnectionSettings, str], AvroWriter] = {}
+
+
+async def avro_writer(connection: ConnectionSettings, topic: str) -> AvroWriter | None:
+    """None if the topic is no output. A process asks the registry once for each."""
+    record = output_topics(connection).get(topic)
+    if record and (connection, topic) not in _writers:
+        _writers[connection, topic] = await asyncio.to_thread(AvroWriter, connection, topic, record)
+    return _writers.get((connection, topic))
+
+
+def output_topics(connection: ConnectionSettings) -> dict[str, type]:
+    """The class of each one's records."""
+    from herdless.engine.output_records import RECORDS  # It brings in the whole engine.
+
+    return {connection.topic(name): record for name, record in RECORDS.items()}
 
 
 class AvroAsJson:
     """For our own readers of the outputs."""
 
     def __init__(self, connection: ConnectionSettings) -> None:
-        self._reader = FramedReader(Registry(connection, "avro"), "avro", None)
+        self._connection = connection
 
-    def convert(self, values: list[bytes]) -> list[bytes]:
-        """A value that is not Avro stays as it is."""
+    @cached_property
+    def _reader(self) -> FramedReader:
+        return FramedReader(Registry(self._connection, "avro"), "avro", None)
+
+    def convert(self, records: list[Any]) -> list[Any]:
+        """Some of kafka-python's records of one topic. Any that is not an output in Avro stays as it is."""
+        values = [record.value or b"" for record in records]
+        is_avro = self._connection.schema_registry and any(map(is_framed, values))
+        if not (is_avro and records[0].topic in output_topics(self._connection)):
+            return records
         self._reader.fetch(self._reader.unknown(values))
         parsed, places, _ = self._reader.read(values)
         converted = dict(zip(places, map(msgspec.json.encode, parsed), strict=True))
-        return [converted.get(place, value) for place, value in enumerate(values)]
+        return [each._replace(value=converted.get(place, each.value)) for place, each in enumerate(records)]
 
 
 def avro_schema(record: type) -> dict[str, Any]:

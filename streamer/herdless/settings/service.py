@@ -74,6 +74,9 @@ class ConnectionSettings:
         secret=True,
     )
     schema_registry_ca_file: Path | None = setting(None, "Authority that signed its certificate, if not the system's.")
+    output_format: str = setting(
+        "json", "Of the outputs' values. Avro needs --schema-registry.", choices=("json", "avro")
+    )
 
     def __post_init__(self) -> None:
         for broker in self.kafka.split(","):

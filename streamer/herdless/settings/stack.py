@@ -44,3 +44,4 @@ class NamingSettings:
     sources: str | None = _as_in_connection("sources")
     schema_registry: str | None = _as_in_connection("schema_registry")
     schema_registry_ca_file: Path | None = _as_in_connection("schema_registry_ca_file")
+    output_format: str = _as_in_connection("output_format")

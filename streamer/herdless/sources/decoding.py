@@ -9,12 +9,14 @@ from herdless.engine.ordering import mix
 from herdless.events.batches import UNDO, UNSTATED, WITHDRAWN, Catalog, Ratings, Verdicts
 from herdless.events.decoding import Decoded, Decoder
 from herdless.events.envelopes import Debezium, Row, Unwrapped
+from herdless.events.records import top_keys
 from herdless.settings.mapping import Mapping
 from herdless.settings.scale import Scale
+from herdless.settings.sources import Source
 from herdless.sources.keys import Key, row_ids
 from herdless.sources.order import Inbound
 from herdless.sources.values import Values
-from herdless_models.arrays import Ints, pick
+from herdless_models.arrays import Bools, Ints, pick
 
 _NO_ROWS = np.empty(0, np.int64)
 _REVISABLE = "ratings", "catalog", "verdicts"
@@ -71,8 +73,9 @@ class CatalogDecoding(EventDecoding):
 class ChangeDecoding:
     """Each record is a version of a table's row. Its key says which row, and its position which version stands."""
 
-    def __init__(self, mapping: Mapping, scale: Scale, table: str) -> None:
+    def __init__(self, source: Source, scale: Scale, table: str) -> None:
         """`table` tells this source's rows from those of others that have the same keys."""
+        mapping, self._omits_nulls = source.mapping, source.format == "protobuf"
         if mapping.kind == "choices":  # So that updating an order is no second purchase.
             mapping = replace(mapping, fields=mapping.fields | {"event_id": (*mapping.paths_of("event_id"), "__key")})
         self._mapping, self._table = mapping, table
@@ -92,7 +95,8 @@ class ChangeDecoding:
         unnamed = {
             record: self._why_unnamed(keys[record]) for record in records[gone].tolist() if record in decoded.refused
         }
-        decoded = replace(decoded, refused=changes.refused | decoded.refused | unnamed)
+        lacking = {} if self._omits_nulls else self._lacking_columns(rows, records, gone)
+        decoded = replace(decoded, refused=changes.refused | decoded.refused | unnamed | lacking)
         if not (replaced := self._replaced(rows, records, decoded)):
             return [decoded]
         taken_back = self._converted(inbound, list(replaced.values()), np.array(list(replaced)))
@@ -104,6 +108,23 @@ class ChangeDecoding:
         records = np.append(values.records, values.tombstones)
         refused = {int(records[number]): why for number, why in changes.refused.items()}
         return Unwrapped(changes.rows, records[changes.records], refused)
+
+    def _lacking_columns(self, rows: list[Row], records: Ints, gone: Bools) -> dict[int, str]:
+        """Debezium writes every column, if only as null. Were one renamed, each row would be withdrawn in silence."""
+        mapping = self._mapping
+        needed: dict[tuple[str, ...], str] = {
+            (path,): "where" for path in mapping.where if "" not in mapping.where[path]
+        }
+        if mapping.kind == "ratings" and "rating" not in mapping.defaults:
+            needed[mapping.paths_of("rating")] = "fields.rating"
+        reasons: dict[int, str] = {}
+        for paths, setting in needed.items():
+            columns = {key for path in paths for key in top_keys(path)}
+            lacking = np.fromiter(map(columns.isdisjoint, rows), bool, len(rows)) & ~gone
+            reasons |= dict.fromkeys(
+                records[lacking].tolist(), f"the row has no {' or '.join(paths)}; change {setting}"
+            )
+        return reasons
 
     def _columns_of(self, key: Key) -> Row:
         """A key with no column's name is taken for the column that names the thing."""

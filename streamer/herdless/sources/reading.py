@@ -140,7 +140,7 @@ def _decoding(source: Source, others: Sequence[Source], scale: Scale) -> EventDe
         return (CatalogDecoding if source.kind == "catalog" else EventDecoding)(source.mapping, scale)
     meanings = list(dict.fromkeys(_meaning(other) for other in others if other.kind == source.kind))
     number = meanings.index(_meaning(source))
-    return ChangeDecoding(source.mapping, scale, f"{source.topic}#{number + 1}" if number else source.topic)
+    return ChangeDecoding(source, scale, f"{source.topic}#{number + 1}" if number else source.topic)
 
 
 def _meaning(source: Source) -> object:

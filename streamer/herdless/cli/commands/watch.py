@@ -5,6 +5,8 @@ import click
 import msgspec
 
 from herdless.cli.options import with_settings
+from herdless.errors import InputError
+from herdless.registry.framing import is_framed
 from herdless.settings.service import ConnectionSettings
 
 
@@ -30,6 +32,8 @@ def _json_line(record: Any) -> bytes:
 
         with suppress(ValueError):
             return DeadLetter.from_record(record).as_line() + b"\n"
+    if is_framed(record.value):
+        raise InputError("the topic is not JSON; give --schema-registry, with which Avro outputs are printed as JSON")
     key = None if record.key is None else record.key.decode(errors="backslashreplace")
     line: bytes = record.value or msgspec.json.encode({"key": key, "deleted": True})
     return line + b"\n"

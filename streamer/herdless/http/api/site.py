@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from herdless.engine.output_records import Model
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.http.api.route import Name, Query, Sources, route
 from herdless.http.categories import require_category
@@ -13,23 +14,11 @@ from herdless.http.session import Session
 from herdless.http.traffic import Sample
 from herdless.settings.flags import connection_flags
 from herdless.tables.control import Heartbeat
-from herdless_models.herding.model import CategoryModel
 
 
 class ModelsQuery(Query, frozen=True):
     category: Annotated[Name | None, Meta(description="Only this category's.")] = None
     count: Annotated[int, Meta(ge=1, le=1000, description="The most models to give.")] = 100
-
-
-class Model(CategoryModel, frozen=True, kw_only=True):
-    """A category's score model. `corrected` says whether herding is removed, and `effect` is its size as a rating."""
-
-    category: str
-    scale: str
-    pooled: bool
-    pinned: bool
-    model_version: int
-    version: int
 
 
 class Models(msgspec.Struct):

@@ -6,15 +6,11 @@ from typing import Any
 
 import msgspec
 
-from herdless.engine.recommending.records import Recommendations
-from herdless.engine.scoring.alerts import Alert
-from herdless.engine.scoring.scores import Score
+from herdless.engine.output_records import RECORDS
 from herdless.events.schemas import SCHEMAS, schema
-from herdless.http.api.site import Model
 from herdless.http.contracts.openapi import Json
 from herdless.settings.service import INPUTS, ConnectionSettings
 
-RECORDS = {"scores": Score, "recommendations": Recommendations, "models": Model, "alerts": Alert}
 KEYS = {"scores": "item_id", "recommendations": "user_id", "models": "category", "alerts": "item_id@start"}
 DEAD_LETTER = {
     "summary": "A refused record, with its bytes unchanged. Its headers give its origin and the reason.",

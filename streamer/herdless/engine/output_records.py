@@ -1,0 +1,20 @@
+"""The class of each output's records, from which its JSON Schema and its Avro schema follow."""
+
+from herdless.engine.recommending.records import Recommendations
+from herdless.engine.scoring.alerts import Alert
+from herdless.engine.scoring.scores import Score
+from herdless_models.herding.model import CategoryModel
+
+
+class Model(CategoryModel, frozen=True, kw_only=True):
+    """A category's score model. `corrected` says whether herding is removed, and `effect` is its size as a rating."""
+
+    category: str
+    scale: str
+    pooled: bool
+    pinned: bool
+    model_version: int
+    version: int
+
+
+RECORDS = {"scores": Score, "recommendations": Recommendations, "models": Model, "alerts": Alert}
