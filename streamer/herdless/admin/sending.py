@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kafka import KafkaProducer
 
-from herdless.events.batches import WITHDRAWN, Catalog, Choices, Events, Ratings, kind_of
+from herdless.events.batches import WITHDRAWN, Catalog, Choices, Events, Ratings, Verdicts, kind_of
 from herdless.events.encoding import encode
 from herdless.events.times import is_timed, now
 from herdless.kafka import clients
@@ -64,11 +64,13 @@ def _no_collections() -> Iterator[None]:
 
 
 def dated_by_file(events: Events, file: Path) -> Events:
-    """Give a catalogue or a list of withdrawals that has no times the time at which its file was last changed.
+    """Give a catalogue, verdicts or withdrawals that have no times the time at which their file was last changed.
 
     Such a file amends what the service holds, and with the stamps of 1970 it would lose to all of that.
     """
-    amends = isinstance(events, Catalog) or (isinstance(events, Ratings) and (events.level == WITHDRAWN).all())
+    amends = isinstance(events, Catalog | Verdicts) or (
+        isinstance(events, Ratings) and (events.level == WITHDRAWN).all()
+    )
     if not amends or is_timed(events.time).any():
         return events
     return replace(events, time=events.time + min(file.stat().st_mtime_ns // 1000, now()))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import not_
 from types import NoneType
 from typing import Any
@@ -120,6 +120,7 @@ def quoted(value: Any, longest: int = 60) -> str:
     return repr(text[:longest]) + ("..." if len(text) > longest else "")
 
 
+@lru_cache(4096)
 def plain_name(name: str) -> str:
     """`userId`, `User ID` and `user_id` are one name."""
     return "".join(filter(str.isalnum, name[:100].casefold()))

@@ -87,6 +87,8 @@ class Validator(Judge):
         # A review's id is enough to withdraw it, and nothing that a withdrawal does not need may cost it.
         named = gone & review.stated if "review_id" in self.rows.cells else None
         user, item = self._users(named), self._items(excused=named)
+        if named is not None and len(partial := np.flatnonzero(named & (user.stated != item.stated))):
+            user, item = (ids.replaced(partial, [""] * len(partial)) for ids in (user, item))
         level, category, time = self._levels(gone), self._names("category", gone), self._time()[0]
         readers = {"weight": (read_weight, 1), "shown": (self.rating_rule.shown, np.nan)}
         details = {

@@ -99,7 +99,8 @@ class InputFile:
 
     def _events(self, gathered: Gathered, scale: Scale, rescaling: str) -> Events:
         rows = self._rows(gathered)
-        lines, times = gathered.lines[rows.record], gathered.times[rows.record]
+        record = slice(None) if rows.rank is None and len(rows) == len(gathered.lines) else rows.record
+        lines, times = gathered.lines[record], gathered.times[record]
         self._settle(rows, lines, (times != NO_TIME).any())
         if self.mapping.dates and "timestamp" in rows.cells:
             times, rows.cells["timestamp"] = with_order_known(times, rows["timestamp"], self.mapping.dates)

@@ -27,7 +27,7 @@ EVENTS = {
         RATING,
         RATING | {"weight": 0.1, "blind": True, "shown": 4.3, "review_id": 7, "revision": 2**62 + 1},
         RATING | {"weight": 0, "blind": "false", "shown": 0},
-        {"review_id": "7", "deleted": True, "revision": "2024-03-01T12:00:00Z", "weight": "junk"},
+        {"review_id": "7", "user_id": "u", "deleted": True, "revision": "2024-03-01T12:00:00Z", "weight": "junk"},
     ],
     "choices": [
         PAIR,

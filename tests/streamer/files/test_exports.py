@@ -12,9 +12,14 @@ import pytest
 from click.testing import CliRunner
 
 import herdless
+from herdless.admin.sending import dated_by_file
 from herdless.cli.commands import check
 from herdless.errors import InputError
+from herdless.events.batches import FAKE
 from herdless.files.formats import opening, text
+from herdless.files.reading import read_site, side_files
+from herdless.settings.files import FileSettings
+from herdless.settings.scoring import ScoringSettings
 from tests.streamer.files.samples import micros, read, rows
 
 
@@ -283,3 +288,20 @@ def test_check_shows_what_a_file_would_become_with_flags_repeated_or_from_toml(t
         assert "6 rows give 2 events of ratings.\nRatings: 1 of 4, 1 of 5. Withdrawals: 0." in printed
         assert re.search(r"user_id +from 'who'\n +item_id +from 'sku'", printed)
         assert '{"user_id":"a","item_id":"mug","rating":5,' in printed
+
+
+def test_a_site_takes_verdicts_and_impressions_from_files_too(tmp_path):
+    files = {
+        "ratings": table("user,item,rating", "ann,mug,5"),
+        "verdicts": table("sku,from,to,verdict", "mug,2024-03-01,2024-03-02,fake"),
+        "impressions": table("user,recommendation_id,items", "ann,r1,\"['cup', 'mug']\""),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    sides = {name: tmp_path / name for name in ("verdicts", "impressions")}
+    settings = FileSettings(**sides, verdicts_columns="start=from,end=to")
+    site = read_site(tmp_path / "ratings", settings, ScoringSettings())
+    assert (site.impressions.item.tolist(), site.impressions.details.position.tolist()) == (["cup", "mug"], [0, 1])
+    verdicts = side_files(settings)["verdicts"].events
+    assert (verdicts.start.tolist(), verdicts.verdict.tolist()) == ([micros(2024, 3, 1)], [FAKE])
+    assert dated_by_file(verdicts, sides["verdicts"]).time[0] > micros(2024, 3, 2)

@@ -22,12 +22,12 @@ def command(file: Path, kind: str, files: FileSettings, connection: ConnectionSe
     """
     from herdless.admin.sending import dated_by_file
     from herdless.cli.service import deployed, send_shown
-    from herdless.files.reading import read_catalog, read_events
+    from herdless.files.reading import read_events, side_files
 
     tables, connection = deployed(connection)
     scale = tables.scale
-    # Both files are checked before either is sent.
-    batches = [dated_by_file(read_catalog(files.catalog, files), files.catalog)] if files.catalog else []
+    # Every file is checked before any is sent.
+    batches = [dated_by_file(side.events, Path(side.name)) for side in side_files(files).values()]
     for events in *batches, dated_by_file(read_events(file, kind, files, scale, RESCALING), file):
         send_shown(connection, events, scale)
     click.echo("`herdless status --wait` returns once their scores and recommendations are published.")

@@ -24,11 +24,11 @@ MAX_QUOTED = 131_072
 
 
 def read_delimited(blocks: Iterator[bytes], layout: Layout) -> Table:
-    first = next(blocks, b"").decode()
-    if not first.strip():
+    first = next(blocks, b"")
+    if not first or first.isspace():
         return Table()
-    lines = first.split("\n", HEAD_ROWS)[:HEAD_ROWS]
-    if "\0" in lines[0] or "\0\0\0" in first[:100]:
+    lines = [line.decode() for line in first.split(b"\n", HEAD_ROWS)[:HEAD_ROWS]]
+    if "\0" in lines[0] or b"\0\0\0" in first[:100]:
         raise InputError("this is not text in UTF-8. Save it as CSV or .xlsx, or give --encoding, such as utf-16-le")
     rows = {separator: [_cells(line, separator) for line in lines] for separator in (*SEPARATORS, " ")}
     likely = [each for each in SEPARATORS if max(map(len, rows[each])) > 1] or [","]
@@ -40,7 +40,7 @@ def read_delimited(blocks: Iterator[bytes], layout: Layout) -> Table:
     if separator == COLONS and not (layout.order or layout.named or head.evidence[0] > 1):
         layout = replace(layout, order=MOVIELENS.get(layout.kind, ())[: len(head.names)])
         head = find_head(rows[separator], layout)
-    names, below = layout.labelled(head.names), "".join(first.split("\n", head.start)[head.start :]).encode()
+    names, below = layout.labelled(head.names), b"".join(first.split(b"\n", head.start)[head.start :])
     rest, line = chain([below], blocks), head.start + 1
     return Table(
         names, lambda _, paths: _Parser(separator, len(names), places(names, paths)).batches(rest, line), "line", True

@@ -32,7 +32,7 @@ def blocks(stream: io.BufferedReader, encoding: str | None, longest: int | None 
                 end = text.readline(longest or -1)
                 if len(end) == longest:
                     raise InputError(f"it has a line of over {MAX_LINE >> 20} MB, so it is no table of events")
-                yield (start + end + "\n" * ((end or start)[-1] != "\n")).encode("utf-8" if encoding else "latin-1")
+                yield (start + (end + "\n" * ((end or start)[-1] != "\n"))).encode("utf-8" if encoding else "latin-1")
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}; give --encoding a name such as cp1251") from None
     except UnicodeError as error:
