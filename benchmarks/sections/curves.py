@@ -14,9 +14,10 @@ from benchmarks.harness.report import Figures, Report, Runs, cells, column, tabl
 from herdless.errors import HerdlessError
 from herdless_models.herding import registry
 from herdless_models.herding.forecast import forecast
-from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.sampling import sampled_forecast
 from herdless_models.herding.simulate import World, simulate
+from herdless_models.herding.summaries import summarise
 
 STEPS = (50, 100, 200, 400, 800)
 ITEMS = 1000

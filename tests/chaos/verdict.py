@@ -7,13 +7,13 @@ import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 from herdless.engine.facts.rules import code_of, is_choice, time_of
-from herdless.engine.scoring.scores import score_items
+from herdless.engine.scoring.scores import RatedItems, score_items
 from herdless.events.batches import WITHDRAWN as WITHDRAWN_CODE
 from herdless.events.texts import keys_of
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
 from herdless.tables.view import View
-from herdless_models.herding.histories import summarise
+from herdless_models.herding.summaries import summarise
 from tests.chaos.traffic import PASSING, WITHDRAWN, append_only
 
 SECOND = 1_000_000
@@ -78,7 +78,9 @@ def _check_items(tables, rated, expected, published):
 
     about = tables.descriptions(keys)
     histogram = np.array([expected.get(name, [0] * 5) for name in about.name.tolist()])
-    afresh, _ = score_items(about, histogram, summarise(logs.histories(5)), logs.latest, models, tables.scale)
+    afresh, _ = score_items(
+        RatedItems(about, histogram, summarise(logs.histories(5)), logs.latest), models, tables.scale
+    )
     off = [
         (item, published[item]["score"], score)
         for item, score in zip(about.name.tolist(), afresh.score.tolist(), strict=True)

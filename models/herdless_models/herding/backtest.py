@@ -6,8 +6,9 @@ import numpy as np
 
 from herdless_models.arrays import Floats, Ints, owners, ranks
 from herdless_models.herding.forecast import forecast
-from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.registry import MODELS, fit
+from herdless_models.herding.summaries import summarise
 
 WANTED_ITEMS = 20
 """Ranges shrink until this many items are long enough."""

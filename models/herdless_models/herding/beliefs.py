@@ -24,7 +24,7 @@ class Beliefs:
 class Scores:
     """Per item, in levels: the intrinsic `distribution` (items, levels), its `mean`, and a 90% interval for that.
 
-    `herding` is the part of mean - raw mean that is due to herding.
+    `herding` and `campaign` are the parts of mean - raw mean that are due to those. `now` is the quality of late.
     """
 
     distribution: Floats
@@ -32,6 +32,8 @@ class Scores:
     low: Floats
     high: Floats
     herding: Floats
+    campaign: Floats
+    now: Floats
 
 
 def softmax(logits: Floats) -> Floats:
@@ -85,6 +87,7 @@ def interval(mean: Floats, variance: Floats, top: int) -> tuple[Floats, Floats]:
 def scores_of(distribution: Floats, variance: Floats, herding: Floats | None = None) -> Scores:
     top = len(distribution) - 1
     mean = np.minimum(mean_level(distribution), top)
+    none = np.zeros_like(mean)
     return Scores(
-        distribution.T, mean, *interval(mean, variance, top), np.zeros_like(mean) if herding is None else herding
+        distribution.T, mean, *interval(mean, variance, top), none if herding is None else herding, none, mean
     )

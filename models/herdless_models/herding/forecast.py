@@ -10,10 +10,10 @@ import numpy as np
 
 from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.beliefs import deviations, interval, mean_level, softmax, times, variance_along
-from herdless_models.herding.histories import Summaries
 from herdless_models.herding.influence import Influence
 from herdless_models.herding.model import CategoryModel
 from herdless_models.herding.registry import MODELS, batches
+from herdless_models.herding.summaries import Summaries
 
 STRIDE = 16
 """A step covers up to 1/STRIDE of the ratings forecast so far, so the time grows with the logarithm of the range."""

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from herdless_models.arrays import Floats, Ints, owners, ranks, sums_before, take_rows
-from herdless_models.herding.histories import Summaries
+from herdless_models.arrays import Floats, Ints, owners, ranks, sums_before
 from herdless_models.herding.model import KNOTS, CategoryModel
+from herdless_models.herding.summaries import WEIGHT, Summaries
 
 
 @lru_cache(maxsize=4096)
@@ -39,7 +39,7 @@ class Blocks:
 
     @classmethod
     def of(cls, summaries: Summaries) -> "Blocks":
-        counts, seen = np.split(np.ascontiguousarray(summaries.blocks.T, np.float64), 2)
+        counts, seen = np.split(np.ascontiguousarray(summaries.blocks[:, :WEIGHT].T, np.float64), 2)
         sizes = counts.sum(axis=0)
         positions = sums_before(sizes, summaries.starts) + (sizes + 1) / 2
         return cls(counts, seen / np.maximum(seen.sum(axis=0), 1e-9), sizes, positions, summaries.starts)
@@ -61,20 +61,9 @@ class Blocks:
         """From (..., blocks) to the mean over each item's ratings, (..., items)."""
         return self.total(values * self.sizes) / np.maximum(self.total(self.sizes), 1e-9)
 
-    def weighted(self, weights: Floats) -> "Blocks":
+    def weighted(self, weights: Floats | float) -> "Blocks":
         """With each block's ratings counting for this much."""
         return replace(self, counts=self.counts * weights, sizes=self.sizes * weights)
-
-    def bare(self) -> "Blocks":
-        """With only sizes and positions, which are the same backwards, and all that a likelihood needs."""
-        return Blocks(np.empty(0), np.empty(0), self.sizes, self.positions, self.starts)
-
-    def take(self, rows: Ints) -> tuple["Blocks", Ints]:
-        """These items' blocks, and where they were."""
-        index, starts = take_rows(self.starts, rows)
-        return Blocks(
-            self.counts[:, index], self.seen[:, index], self.sizes[index], self.positions[index], starts
-        ), index
 
     def spread(self, values: Floats) -> Floats:
         """From (..., items) to (..., blocks)."""

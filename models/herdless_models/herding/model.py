@@ -22,8 +22,14 @@ class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
     items_used: int = 0
     ratings_used: int = 0
 
+    shape: Vector = ()
+    """For `heard`, an item's distribution of ratings is this one, tilted by its quality."""
+    prior: Vector = ()
+    """The share of items in each cell of quality, from the worst to the best."""
+    information: float = 1.0
+    """What a rating tells of quality, as a share of what it would without herding."""
     prior_mean: Vector = ()
-    """Of the intrinsic logits μ, for `heard`."""
+    """Of the intrinsic logits μ, for `heard`'s forecasts."""
     prior_covariance: Matrix = ()
     pseudo_counts: Vector = ()
     """The Dirichlet prior, for `bayesian`."""
@@ -37,22 +43,31 @@ class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
     trend: Matrix = ()
     """Per knot and level: the change with position that all items share, and that is not put down to herding."""
     reference: Vector = ()
-    """The history that sways nobody."""
+    """A history that sways no more than the average item's does."""
+    lift: float = 0.0
+    """By how many levels herding raises the average item's ratings, once its history is long."""
+    offset: float = 0.0
+    """In scores, every history acts as if its mean were this many levels higher. That gives the lift."""
     conformity: float = 0.0
     """From 0, if a history pushes every rater alike, to 1, if it only pulls raters who disagree with it."""
     overdispersion: Vector = ()
     """Per knot: the variance of the mean of that many ratings in a row over that by chance. Above 1, quality drifts."""
 
+    ordered: bool = True
+    """False if the ratings had no times. Their order is then unknown, so nothing is said of herding."""
+    pull: float | None = None
+    """The estimate of how far the next rating moves for each star that a long history's mean moves, if there is one."""
+    pull_error: float | None = None
     evidence: float = 0.0
     """Of herding, in standard errors; negative if raters go against the history. Only `heard` tests for it."""
     site_evidence: float = 0.0
-    """The same of all categories together. Where it is strong, a category that looks like the rest is corrected too."""
+    """The same of all categories together. A category borrows from it, the more so the smaller it is."""
     corrected: bool = False
     """Whether scores get a herding correction."""
     effect: float = 0.0
     """Root mean square of that correction over the items used, in levels."""
     relative_error: float = 0.0
-    """Standard error of the correction, as a share of what it would be at a conformity of 0."""
+    """Standard error of the correction, as a share of its size."""
     growth_a: float | None = None
     """With `growth_b`, the least-squares fit f(n) ≈ a exp(b n) - 1 of section 5.3."""
     growth_b: float | None = None

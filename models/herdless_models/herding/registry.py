@@ -13,8 +13,9 @@ from herdless_models.herding.estimators.heard import Heard
 from herdless_models.herding.estimators.img import Independent
 from herdless_models.herding.estimators.paper import AsPublished
 from herdless_models.herding.groups import MAX_HISTORY, Groups, sample_rows
-from herdless_models.herding.histories import Histories, Summaries
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
+from herdless_models.herding.summaries import Summaries
 from herdless_models.matrices import BATCH_CELLS
 
 __all__ = ["MAX_HISTORY", "MODELS", "Estimator", "Scores", "batches", "default_model", "fit", "sample_rows", "score"]
@@ -22,6 +23,10 @@ __all__ = ["MAX_HISTORY", "MODELS", "Estimator", "Scores", "batches", "default_m
 
 class Estimator(Protocol):
     """A score model. `believe` and `score` get only models of its own, and item r has `models[which[r]]`."""
+
+    @property
+    def weighs_ratings(self) -> bool:
+        """Whether its scores heed `weight`, verdicts and the cap on campaigns."""
 
     def default(self, name: str, n_levels: int) -> CategoryModel:
         """The model before any fit."""
@@ -52,7 +57,7 @@ def default_model(name: str, n_levels: int) -> CategoryModel:
 def fit(
     name: str, histories: Histories, category: Ints, n_categories: int, penalty: float = 1.0
 ) -> tuple[list[CategoryModel], CategoryModel]:
-    """A model per category, and a pooled one without herding, which thin and unseen categories share.
+    """A model per category, and a pooled one, which thin and unseen categories share.
 
     Items should come in id-hash order. Only those that `sample_rows` picks are used, so the time is bounded.
     """
@@ -63,7 +68,7 @@ def fit(
 
 def score(models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Scores:
     """Score item r with `models[which[r]]`. An item without ratings gets its prior."""
-    scores = Scores(np.empty((len(which), summaries.n_levels)), *np.empty((4, len(which))))
+    scores = Scores(np.empty((len(which), summaries.n_levels)), *np.empty((6, len(which))))
     for rows, used, own in batches(models, which):
         part = MODELS[used[0].name].score(used, own, summaries if len(rows) == len(which) else summaries.take(rows))
         for field in fields(Scores):

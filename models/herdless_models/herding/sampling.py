@@ -8,8 +8,8 @@ import numpy as np
 from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.beliefs import mean_level, softmax
 from herdless_models.herding.forecast import Forecast, Start
-from herdless_models.herding.histories import Summaries
 from herdless_models.herding.model import CategoryModel
+from herdless_models.herding.summaries import Summaries
 
 
 def sample_size(epsilon: float, delta: float) -> int:

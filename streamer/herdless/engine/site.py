@@ -15,10 +15,11 @@ from herdless.engine.facts.site_logs import site_users, standing_logs
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import fit_on_sample, items_to_fit
 from herdless.engine.scoring.alerts import Alert, find_alerts
+from herdless.engine.scoring.campaigns import judged_histories
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.forecasting import ItemForecast, Method, Question, forecast_items
 from herdless.engine.scoring.model_set import ModelSet
-from herdless.engine.scoring.scores import Score, Scored, score_items, score_records
+from herdless.engine.scoring.scores import RatedItems, Score, Scored, score_items, score_records
 from herdless.errors import InputError
 from herdless.events.batches import Catalog, Choices, Impressions, Ratings, Verdicts
 from herdless.events.texts import Texts, keys_of
@@ -27,9 +28,10 @@ from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
 from herdless_models.arrays import Ints, find, pick
 from herdless_models.herding.forecast import forecast
-from herdless_models.herding.histories import Histories, Summaries, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
 from herdless_models.herding.registry import MAX_HISTORY
+from herdless_models.herding.summaries import Summaries, summarise
 
 if TYPE_CHECKING:
     from herdless.engine.recommending.records import Recommendations
@@ -81,7 +83,7 @@ class Site:
         return forecast_items(names, summaries, self.models, self.item_category[rows], question, method)
 
     def alerts(self) -> list[Alert]:
-        return find_alerts(self.directory, self.logs, self.summaries, self.model_set, self.scoring.scale, now())[0]
+        return find_alerts(self.logs, self._about, self.model_set, self.scoring.scale, now())[0]
 
     def recommender(self, settings: RecommendingSettings) -> Recommender:
         scale = self.scoring.scale
@@ -102,7 +104,7 @@ class Site:
 
     @cached_property
     def histories(self) -> Histories:
-        return self.logs.histories(self.scoring.scale.levels)
+        return judged_histories(self.logs, self._about, self.scoring.scale.levels)
 
     @cached_property
     def summaries(self) -> Summaries:
@@ -118,11 +120,6 @@ class Site:
     def models(self) -> list[CategoryModel]:
         """The model of each of `category_names`."""
         return self.model_set.select(self._category)[0]
-
-    @property
-    def times(self) -> Ints:
-        """The time of each rating in `histories`."""
-        return self.logs.times
 
     @property
     def item_names(self) -> list[str]:
@@ -155,7 +152,7 @@ class Site:
         with ThreadPoolExecutor(1) as beside:
             counted = beside.submit(lambda: (histories.histograms(), self.summaries))
             models = self.model_set
-        return score_items(self._about, *counted.result(), self.logs.latest, models, self.scoring.scale)
+        return score_items(RatedItems(self._about, *counted.result(), self.logs.latest), models, self.scoring.scale)
 
     @cached_property
     def _users(self) -> tuple[Activity, Recent]:

@@ -6,7 +6,7 @@ import numpy as np
 from herdless.engine.facts.logs import Logs
 from herdless.events.times import is_timed, iso_times
 from herdless.settings.scale import Scale
-from herdless_models.herding.histories import Summaries
+from herdless_models.herding.summaries import Summaries
 
 POINTS = 200
 DECIMALS = 4

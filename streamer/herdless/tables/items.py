@@ -1,7 +1,7 @@
-"""An item shard's tables of ratings: `heads`, `log` and `summaries`.
+"""An item shard's tables of ratings: `heads` and `log`.
 
 An item's log is a row of chunks. New ratings and removals are appended as a chunk, at a cost that does not depend on
-the item's history. A merge, now and then, rewrites the log in order and summarises it.
+the item's history. A merge, now and then, rewrites the log in order.
 """
 
 from collections.abc import Sequence
@@ -15,11 +15,10 @@ from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.rules import NEVER, code_of, time_of
 from herdless.events.batches import Columns
 from herdless.tables import entries
-from herdless.tables.packing import fields_of, pack_ragged, records, unpack_ragged
+from herdless.tables.packing import fields_of, pack_ragged, records
 from herdless.tables.shard import Shards
 from herdless.tables.writes import Writes
 from herdless_models.arrays import Ints, Keys, owners, pick, ranks, spans, starts_of
-from herdless_models.herding.histories import Summaries, summary_width
 
 CHUNK_ENTRIES = 4096
 
@@ -67,18 +66,22 @@ def append(shards: Shards, writes: Writes, deltas: Deltas, levels: int) -> Keys:
     return keys
 
 
-def read_logs(shards: Shards, keys: Keys, chunks: Ints, first: int | None = None) -> Logs:
-    """These items' logs, or only the `first` ratings of each. Their heads last showed so many `chunks`."""
-    return entries.unpack_logs(_read_chunks(shards, keys, chunks), first)
+def read_logs(shards: Shards, keys: Keys, chunks: Ints, first: int | None = None, skipped: Ints | int = 0) -> Logs:
+    """These items' logs, whose heads last showed so many `chunks`.
+
+    Or only the `first` ratings of each; or only those that stand in the chunks after the `skipped` ones.
+    """
+    return entries.unpack_logs(_read_chunks(shards, keys, chunks, np.broadcast_to(skipped, len(keys))), first)
 
 
-def _read_chunks(shards: Shards, keys: Keys, chunks: Ints) -> list[list[bytes]]:
+def _read_chunks(shards: Shards, keys: Keys, chunks: Ints, skipped: Ints) -> list[list[bytes]]:
     """One command reads all of a log and a field beyond its end, so no reader sees half of a merge, or stops short."""
     logs: list[list[bytes]] = [[]] * len(keys)
-    pending, wanted = np.arange(len(keys)), chunks + 1
+    pending = np.flatnonzero((chunks > skipped) | (skipped == 0))
+    wanted = (chunks - skipped + 1)[pending]
     while len(pending):
         of_item, starts = np.repeat(keys[pending], wanted), starts_of(wanted)
-        (read,) = shards.read(of_item, "log", fields=_chunk_fields(of_item, ranks(wanted)))
+        (read,) = shards.read(of_item, "log", fields=_chunk_fields(of_item, spans(skipped[pending], wanted)))
         for row, (first, stop) in zip(pending.tolist(), pairwise(starts.tolist()), strict=True):
             logs[row] = list(filter(None, read[first:stop]))
         grown = np.array([chunk is not None for chunk in pick(read, starts[1:] - 1)])
@@ -86,11 +89,10 @@ def _read_chunks(shards: Shards, keys: Keys, chunks: Ints) -> list[list[bytes]]:
     return logs
 
 
-def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: Summaries) -> None:
-    """Replace those logs that have unmerged entries by their ordered form, which holds no trace of what was removed."""
-    rows = np.flatnonzero(heads.unmerged)
+def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, rows: Ints) -> Ints:
+    """Replace the logs of these `rows` by their ordered form, with no trace of what was removed. Gives their chunks."""
     keys, heads, counts = keys[rows], heads.take(rows), logs.counts[rows]
-    chunks = -(-counts // CHUNK_ENTRIES)
+    chunks: Ints = -(-counts // CHUNK_ENTRIES)
     item, chunk = np.repeat(np.arange(len(keys)), chunks), ranks(chunks)
     firsts = logs.starts[rows[item]] + chunk * CHUNK_ENTRIES
     sizes = np.minimum(counts[item] - chunk * CHUNK_ENTRIES, CHUNK_ENTRIES)
@@ -99,15 +101,7 @@ def put_merged(writes: Writes, keys: Keys, heads: Heads, logs: Logs, summaries: 
     spare = np.maximum(heads.chunks - chunks, 0)
     writes.delete("log", gone := np.repeat(keys, spare), _chunk_fields(gone, spans(chunks, spare)))
     Heads(chunks, np.zeros_like(chunks), logs.latest[rows], heads.histogram).put(writes, keys)
-    writes.put("summaries", keys, pack_summaries(summaries.take(rows)))
-
-
-def pack_summaries(summaries: Summaries) -> list[bytes]:
-    return pack_ragged(summaries.blocks.astype("<f4", copy=False), summaries.starts)
-
-
-def unpack_summaries(blobs: Sequence[bytes | None], levels: int) -> Summaries:
-    return Summaries(*unpack_ragged([blob or b"" for blob in blobs], ("<f4", (summary_width(levels),))))
+    return chunks
 
 
 def _chunk_fields(keys: Keys, chunks: Ints) -> list[bytes]:

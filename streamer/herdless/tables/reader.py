@@ -15,9 +15,9 @@ from herdless.engine.facts.users import Users
 from herdless.engine.scoring.alerts import Alert
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
-from herdless.engine.scoring.scores import Score, score_items, score_records
+from herdless.engine.scoring.scores import RatedItems, Score, score_items, score_records
 from herdless.settings.service import ConnectionSettings
-from herdless.tables import alerts, histories, items, users
+from herdless.tables import alerts, histories, items, summaries, users
 from herdless.tables.connection import Client, connect
 from herdless.tables.control import Control
 from herdless.tables.deployment import Deployment
@@ -27,7 +27,6 @@ from herdless.tables.packing import unpack_rows
 from herdless.tables.reviews import Reviews
 from herdless.tables.shard import Shards, State
 from herdless_models.arrays import Keys
-from herdless_models.herding.histories import Summaries, catch_up
 
 PAGE = 1000
 
@@ -105,19 +104,16 @@ class TableReader:
         heads = items.Heads.unpack(self._items.read(keys, "heads")[0], self.scale.levels)
         return items.read_logs(self._items, keys, heads.chunks, first)
 
-    def summaries(self, keys: Keys) -> tuple[Descriptions, items.Heads, Summaries]:
-        """Of the known ones among these sorted keys, as of now."""
-        blobs = self._items.read(keys, "about", "heads", "summaries")
-        about, stored_heads, stored = (list(compress(column, blobs[0])) for column in blobs)
-        heads = items.Heads.unpack(stored_heads, self.scale.levels)
-        summaries = catch_up(items.unpack_summaries(stored, self.scale.levels), heads.histogram)
-        return unpack_rows(Descriptions, about), heads, summaries
+    def rated(self, keys: Keys) -> RatedItems:
+        """The known ones among these sorted keys, as of now."""
+        blobs = self._items.read(keys, *summaries.TABLES)
+        stored = summaries.StoredItems.unpack([list(compress(column, blobs[0])) for column in blobs], self.scale.levels)
+        return stored.current(self._items, np.zeros(len(stored.about), bool))[0]
 
     def scores(self, keys: Keys, models: ModelSet, version: int) -> list[Score]:
         """The scores of the rated ones among these sorted keys, as of now."""
-        about, heads, summaries = self.summaries(keys)
-        scored = score_items(about, heads.histogram, summaries, heads.latest, models, self.scale)
-        return score_records(*scored, np.flatnonzero(heads.counts), version)
+        directory, scored = score_items(self.rated(keys), models, self.scale)
+        return score_records(directory, scored, np.flatnonzero(directory.count), version)
 
     def alerts(self, keys: Keys | None = None) -> Iterator[Alert]:
         """Of these items, or of all."""

@@ -7,10 +7,11 @@ from scipy.special import softmax
 from herdless_models.arrays import ranks
 from herdless_models.herding.backtest import backtest
 from herdless_models.herding.forecast import forecast, half_life
-from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import KNOTS, CategoryModel
 from herdless_models.herding.registry import MODELS, default_model
 from herdless_models.herding.sampling import sample_size, sampled_forecast
+from herdless_models.herding.summaries import summarise
 from tests.models.herding.worlds import catalogue, histories_of, raw_means, shift_of, zeros
 
 FIVE_STARS = np.array([0, 0, 0, 0, 50.0])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from herdless_models.herding import histories as module
-from herdless_models.herding.histories import catch_up, summarise, summary_width
 from herdless_models.herding.registry import score
-from tests.models.herding.worlds import catalogue, histories_of, rows_of, shown_before, zeros
+from herdless_models.herding.summaries import extended, reconciled, summarise
+from tests.models.herding.worlds import DAY, HOUR, catalogue, histories_of, rows_of, shown_before, timed, zeros
 
 
 def random_rows(seed, n_levels):
@@ -28,8 +28,8 @@ def test_blocks_hold_the_counts_and_histories_of_doubling_spans(n_levels, slice_
             for first, stop in pairwise(edges)
             if first < len(row)
         ]
-        blocks = summaries.take(np.array([item])).blocks
-        np.testing.assert_allclose(blocks, np.reshape(expected, (-1, summary_width(n_levels))), atol=1e-4)
+        blocks = summaries.take(np.array([item])).blocks[:, : 2 * n_levels]
+        np.testing.assert_allclose(blocks, np.reshape(expected, (-1, 2 * n_levels)), atol=1e-4)
     counts = [np.bincount(row, minlength=n_levels) for row in rows]
     np.testing.assert_array_equal(histories.histograms(), counts)
     np.testing.assert_array_equal(summaries.histograms(), counts)
@@ -47,26 +47,42 @@ def test_histories_can_be_picked_cut_and_reversed():
     assert as_lists(histories.backwards()) == [[2, 1, 0], [], [4, 3]]
 
 
-def test_catching_up_with_nothing_changes_nothing():
+def test_reconciling_with_nothing_changes_nothing():
     histories = histories_of(random_rows(0, 5))
     summaries = summarise(histories)
-    assert catch_up(summaries, histories.histograms()) is summaries
+    assert reconciled(summaries, histories.histograms()) is summaries
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_catching_up_reaches_any_histogram(seed):
+def test_reconciling_reaches_any_histogram(seed):
     rng = np.random.default_rng(seed)
     target = histories_of(random_rows(seed + 10, 5)).histograms() * rng.integers(2, size=(12, 5))
-    caught = catch_up(summarise(histories_of(random_rows(seed, 5))), target)
+    caught = reconciled(summarise(histories_of(random_rows(seed, 5))), target)
     np.testing.assert_allclose(caught.histograms(), target, atol=1e-3)
-    np.testing.assert_array_equal(np.diff(caught.starts) > 0, target.any(axis=1))
     assert (caught.blocks >= 0).all()
 
 
 @pytest.mark.parametrize("grown", [True, False])
-def test_a_caught_up_score_is_close_to_a_fresh_one(grown):
+def test_a_reconciled_score_is_close_to_a_fresh_one(grown):
     full, _, model = catalogue(herding="constant")
     shorter = full.between(0, full.lengths - full.lengths // 25)
     old, new = (shorter, full) if grown else (full, shorter)
-    caught = score([model], zeros(new), catch_up(summarise(old), new.histograms()))
+    caught = score([model], zeros(new), reconciled(summarise(old), new.histograms()))
     assert np.abs(caught.mean - score([model], zeros(new), summarise(new)).mean).max() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_summary_extended_piece_by_piece_is_that_of_the_whole(seed):
+    rng = np.random.default_rng(seed)
+    rows = [np.concatenate([rng.choice([2, 3, 4], size), [0] * 40, rng.integers(5, size=size)]) for size in (0, 24, 90)]
+    gaps = [rng.exponential(np.where(row == 0, HOUR, 9 * DAY)) for row in rows]
+    whole = timed(rows, list(map(np.cumsum, gaps)))
+    whole = whole.having(weight=rng.choice([0, 0.3, 1], len(whole.levels)), newcomer=whole.levels == 0)
+    summaries = summarise(whole.between(0, 0))
+    for first, stop in pairwise([0, *np.sort(rng.integers(220, size=60)), 220]):
+        summaries = extended(summaries, whole.between(first, stop))
+    expected = summarise(whole)
+    assert expected.totals["held_weight"][1:].all()
+    assert summaries.watch.tobytes() == expected.watch.tobytes()
+    np.testing.assert_allclose(summaries.totals.tolist(), expected.totals.tolist(), rtol=1e-5)
+    np.testing.assert_allclose(summaries.blocks, expected.blocks, rtol=1e-5)

@@ -4,15 +4,16 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from herdless_models.herding import beliefs
-from herdless_models.herding.histories import summarise
+from herdless_models.herding.default.quality import Qualities
 from herdless_models.herding.influence import Blocks, Influence
 from herdless_models.herding.posterior import Likelihood, find_posterior
 from herdless_models.herding.prior import default_prior, fit_priors
+from herdless_models.herding.summaries import summarise
 from tests.models.herding.worlds import catalogue, histories_of, rows_of, scored, shift_of, shown_before, zeros
 
 
 @pytest.mark.parametrize("herding", ["constant", "saturating", "growing"])
-def test_blocks_give_the_score_of_the_full_history(herding):
+def test_blocks_give_the_forecasts_mu_of_the_full_history(herding):
     histories, _, model = catalogue(herding=herding)
     items = histories.take(np.argsort(histories.lengths)[::250])
     mean, precision, levels = np.array(model.prior_mean), np.linalg.inv(model.prior_covariance), np.arange(5)
@@ -30,13 +31,15 @@ def test_blocks_give_the_score_of_the_full_history(herding):
         assert (softmax(mode) - softmax(minimize(loss, mean).x)) @ levels == pytest.approx(0, abs=0.01)
 
 
-@pytest.mark.parametrize("row", [[], [0], [4], [4, 4, 3], [0, 4] * 4, [4] * 12])
+@pytest.mark.parametrize("row", [[], [0], [4], [4, 4, 3], [0, 4] * 4, [4] * 12, [3, 4, 1] * 300])
 def test_the_score_is_the_posterior_mean_and_the_interval_holds_90_percent(row):
-    model = catalogue(herding="none")[2]
-    draws = np.random.default_rng(0).multivariate_normal(model.prior_mean, model.prior_covariance, 200_000)
-    weights = softmax(log_softmax(draws, axis=1)[:, row].sum(axis=1))
+    model, rng = catalogue(herding="none")[2], np.random.default_rng(0)
+    edges = Qualities.of(np.array(model.shape)).tilts
+    cell = rng.choice(len(model.prior), 100_000, p=np.array(model.prior) / sum(model.prior))
+    draws = np.log(model.shape) + rng.uniform(edges[cell], edges[cell + 1])[:, None] * np.arange(5)
+    weights = softmax(log_softmax(draws, axis=1) @ np.bincount(row, minlength=5) if row else np.zeros(len(draws)))
     means, scores = softmax(draws, axis=1) @ np.arange(5), scored(model, histories_of([row]))
-    assert scores.mean[0] == pytest.approx(weights @ means, abs=0.03)
+    assert scores.mean[0] == pytest.approx(weights @ means, abs=0.01)
     assert weights @ ((scores.low <= means) & (means <= scores.high)) == pytest.approx(0.9, abs=0.04)
 
 

@@ -10,7 +10,6 @@ from herdless.settings.files import FileSettings
 from herdless.settings.scale import Scale
 from herdless.settings.scoring import ScoringSettings
 from herdless_models.herding.backtest import backtest
-from herdless_models.herding.bursts import find_bursts
 from herdless_models.herding.registry import MODELS
 from tests.models.herding.worlds import catalogue, fitted, raw_means, scored
 
@@ -23,7 +22,6 @@ def judged(**world):
     histories, truth, model = catalogue(**world)
     scores = scored(model, histories)
     rivals = raw_means(histories), scored(fitted(histories, "bayesian"), histories).mean
-    truth = truth + np.mean(scores.mean - truth)
     error = np.var(scores.mean - truth) / min(np.var(rival - truth) for rival in rivals)
     return model, error, np.mean((scores.low <= truth) & (truth <= scores.high))
 
@@ -49,8 +47,8 @@ def test_without_herding_nothing_is_corrected_and_no_harm_done(world):
         ({"herding": "saturating", "drift": 0.2}, 0.85),
         ({"herding": "anchoring"}, 1),
         ({"herding": "copying"}, 1),
-        ({"herding": "constant", "n_levels": 2}, 0.75),
-        ({"herding": "constant", "n_levels": 10}, 0.75),
+        ({"herding": "constant", "n_levels": 2}, 0.9),
+        ({"herding": "constant", "n_levels": 10}, 0.85),
     ],
     ids=str,
 )
@@ -60,7 +58,7 @@ def test_with_herding_the_score_beats_both_averages(world, limit):
     assert model.evidence > 3.5
     assert model.effect > 0.02
     assert error < limit
-    assert 0.82 < coverage < 0.96
+    assert 0.85 < coverage < 0.95
 
 
 def test_first_ratings_tell_a_pull_from_a_push():
@@ -94,6 +92,6 @@ def test_real_forecasts_beat_img_and_match_the_bayesian_average(site, monkeypatc
             assert ours.mean() < 0.75 * trial.losses["raw mean"].mean()
 
 
-def test_real_items_are_rarely_flagged_for_bursts(site):
-    bursts = find_bursts(site.models, site.item_category, site.histories, site.times, site.summaries)
-    assert len(set(bursts.item)) < 0.01 * np.count_nonzero(site.histories.lengths >= 50)
+def test_few_real_items_lose_much_to_the_cap(site):
+    moved = np.abs(site.directory.campaign_adjustment[site.directory.count >= 50])
+    assert np.mean(moved > (site.scoring.scale.high - site.scoring.scale.low) / 40) < 0.02

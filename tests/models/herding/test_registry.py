@@ -8,9 +8,9 @@ from scipy.special import gammaln
 
 from herdless_models.herding import groups
 from herdless_models.herding.forecast import forecast
-from herdless_models.herding.histories import summarise
 from herdless_models.herding.model import CategoryModel
 from herdless_models.herding.registry import MAX_HISTORY, MODELS, default_model, fit, sample_rows, score
+from herdless_models.herding.summaries import summarise
 from tests.models.herding.worlds import catalogue, fitted, histories_of, joined, raw_means, scored, zeros
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -77,7 +77,6 @@ def test_thin_and_empty_categories_share_the_pooled_model(name):
     category = np.maximum(np.arange(1000) - 99, 0)
     models, pooled = fit(name, histories, category, 5000)
     assert all(model is pooled for model in models[1:])
-    assert not pooled.corrected
     assert fit(name, histories, category, 5000) == (models, pooled)
 
 

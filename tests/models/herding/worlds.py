@@ -5,9 +5,13 @@ from functools import cache
 import numpy as np
 
 from herdless_models.arrays import starts_of
-from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.registry import fit, score
 from herdless_models.herding.simulate import World, simulate
+from herdless_models.herding.summaries import summarise
+
+HOUR = 3_600_000_000
+DAY = 24 * HOUR
 
 
 def histories_of(rows, n_levels=5):
@@ -57,3 +61,8 @@ def shift_of(model, position, history):
     trend = [np.interp(place, knots, level) for level in np.transpose(model.trend)] if model.trend else 0
     away = history - (model.reference or 0)
     return trend + np.interp(place, knots, model.f) * (np.array(model.theta) @ away)
+
+
+def timed(rows, times, n_levels=5):
+    """With these times in µs, counted from a midnight in 2020."""
+    return histories_of(rows, n_levels).having(time=18_500 * DAY + np.concatenate(times).astype(np.int64))

@@ -18,7 +18,6 @@ from herdless.tables.connection import connect
 from herdless.tables.deployment import FORMAT, Deployment
 from herdless.tables.shard import FencedError, Shards
 from herdless.tables.writes import Writes
-from herdless_models.herding.histories import summarise
 
 
 @pytest.fixture
@@ -125,7 +124,7 @@ def test_a_merged_log_is_in_order_and_holds_no_trace_of_removed_ratings(claim, c
     heads = items.Heads.unpack(shard.read(keys, "heads")[0], 5)
     logs = items.read_logs(shard, keys, heads.chunks)
     assert heads.histogram.tolist() == [np.bincount(level[kept]).tolist(), [0] * 5]
-    items.put_merged(writes := Writes(), keys, heads, logs, summarise(logs.histories(5)))
+    items.put_merged(writes := Writes(), keys, heads, logs, np.arange(2))
     shard.commit(writes)
     for outdated in heads.chunks, 0 * heads.chunks:
         read = items.read_logs(shard, keys, outdated)

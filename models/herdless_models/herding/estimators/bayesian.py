@@ -8,12 +8,15 @@ from msgspec import structs
 from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.beliefs import Beliefs, Scores, diagonal, scores_of, softmax, variance_of_mean
 from herdless_models.herding.groups import MIN_ITEMS, Groups, described
-from herdless_models.herding.histories import Histories, Summaries
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.influence import per_item
 from herdless_models.herding.model import CategoryModel, vector
+from herdless_models.herding.summaries import Summaries
 
 
 class BayesianAverage:
+    weighs_ratings = False
+
     def default(self, name: str, n_levels: int) -> CategoryModel:
         return CategoryModel(name=name, n_levels=n_levels, pseudo_counts=(2 / n_levels,) * n_levels)
 

@@ -1,156 +1,120 @@
-"""The default model: Eq. 1 under a fitted prior on μ, with herding only where the arrow of time shows it."""
+"""The default model: Eq. 1 under a fitted prior on quality, corrected as far as the evidence of herding warrants."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec import structs
 
-from herdless_models.arrays import Floats, Ints, mean_rows, owners
-from herdless_models.herding.arrow import F_KNOTS, Arrow, F, curves, interpolation, ordinal_basis
-from herdless_models.herding.beliefs import Beliefs, Scores, mean_level, scores_of, softmax, variance_of_mean
-from herdless_models.herding.breaks import warranted_share
-from herdless_models.herding.dynamics import Estimate, fit_herding, fit_trends
-from herdless_models.herding.groups import Groups, described
+from herdless_models.arrays import Floats, Ints, owners
+from herdless_models.herding.beliefs import Beliefs, Scores
+from herdless_models.herding.campaigns import find_campaigns
+from herdless_models.herding.default import outlook, population, sequence
+from herdless_models.herding.default.posterior import default_scores
+from herdless_models.herding.default.pull import Form, borrowed, warranted
+from herdless_models.herding.default.quality import Qualities, middles, with_mean
+from herdless_models.herding.default.response import offset_for
+from herdless_models.herding.default.stretches import Stretches
+from herdless_models.herding.groups import MIN_ITEMS, Groups, described
 from herdless_models.herding.growth import with_growth
-from herdless_models.herding.harmless import Rise, find_rise, fit_conformity
-from herdless_models.herding.histories import Histories, Summaries, summarise
-from herdless_models.herding.influence import Blocks, Influence, per_item
-from herdless_models.herding.intrinsic import Unherded, believe
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import KNOTS, CategoryModel, matrix, vector
-from herdless_models.herding.posterior import Likelihood
-from herdless_models.herding.prior import Priors, default_prior, fit_priors
+from herdless_models.herding.summaries import Summaries, summarise
+
+SITE_ROUNDS, CATEGORY_ROUNDS = 6, 2
+"""Of fitting the shape."""
 
 
 class Heard:
+    weighs_ratings = True
+
     def default(self, name: str, n_levels: int) -> CategoryModel:
-        return _with_prior(CategoryModel(name=name, n_levels=n_levels), default_prior(n_levels), 0)
+        return outlook.unfitted(population.unfitted(CategoryModel(name=name, n_levels=n_levels)))
 
     def fit(self, name: str, groups: Groups, penalty: float) -> tuple[list[CategoryModel], CategoryModel]:
-        pool = groups.pool
-        parent = fit_priors(_unshifted(pool), np.array([0, len(pool)]), default_prior(pool.n_levels), 12)
-        return _fit_groups(name, groups, parent) if len(groups) else [], _with_prior(described(name, pool), parent, 0)
+        default = self.default(name, groups.pool.n_levels)
+        if not len(groups.pool):
+            return [], default
+        histories, pool = _without_campaigns(groups.histories), _without_campaigns(groups.pool)
+        summaries, pool_summaries = summarise(histories), summarise(pool)
+        site = population.fit_shape(default, pool_summaries, SITE_ROUNDS)
+        tested, starts = (histories, groups.starts) if len(groups) else (pool, np.array([0, len(pool)]))
+        in_order = _in_known_order(tested)
+        stretches = Stretches.of(in_order)
+        finding, form = sequence.measure(stretches, starts, Qualities.of(np.array(site.shape)), np.array(site.prior))
+        estimate, ordered = borrowed(finding), bool(len(in_order.levels))
+        site = structs.replace(site, site_evidence=_rounded(finding.site.evidence[0], 2), ordered=ordered)
+
+        def finished(model: CategoryModel, row: int, parent: CategoryModel, own: Summaries) -> CategoryModel:
+            model = with_herding(model, form, estimate.pull[row], estimate.error[row], warranted(estimate)[row])
+            return population.fit_prior(model, parent, own)
+
+        pooled, models = finished(site, -1, default, pool_summaries), []
+        for group, rows in enumerate(map(np.arange, groups.starts[:-1], groups.starts[1:])):
+            own = summaries.take(rows)
+            model = finished(population.fit_shape(site, own, CATEGORY_ROUNDS), group, pooled, own)
+            # A category that has just enough items for a model of its own starts from the one that it had.
+            model = population.blend(model, pooled, min(len(rows) / MIN_ITEMS - 1, 2) / 2)
+            model = structs.replace(model, evidence=_rounded(finding.groups.evidence[group], 2))
+            models.append(_with_report(model, own, groups.members(group)))
+        pooled = _with_report(pooled, pool_summaries, groups.pool)
+        return outlook.fit(models, pooled, histories, groups.starts, summaries, pool_summaries, stretches)
 
     def believe(self, models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Beliefs:
-        """Where quality drifts, a rating from n ratings ago is discounted by the overdispersion over n."""
-        blocks, influence = Blocks.of(summaries), Influence(models, which)
-        age = blocks.spread(blocks.total(blocks.sizes)) + 1 - blocks.positions
-        weights = 1 / influence.overdispersion(age, np.repeat(which, blocks.per_item))
-        return Unherded(models, which, blocks, weights).beliefs
+        return outlook.believe(models, which, summaries)
 
     def score(self, models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Scores:
-        if models[0].corrected:
-            return _corrected_scores(models, which, Blocks.of(summaries))
-        beliefs = believe(models, which, Likelihood(summaries.histograms().T))
-        distribution = softmax(beliefs.logits)
-        return scores_of(distribution, variance_of_mean(distribution, beliefs.covariance))
+        return default_scores(models, which, summaries)
 
 
-def _corrected_scores(models: Sequence[CategoryModel], which: Ints, blocks: Blocks) -> Scores:
-    items = Unherded(models, which, blocks)
-    distribution, variance = items.intrinsic(per_item(models, which, "conformity"))
-    as_rated, rated = items.as_rated(), blocks.per_item > 0
-    share = warranted_share(models, which, blocks, mean_level(distribution) - as_rated)
-    distribution += (1 - share) * (items.rated - distribution)
-    doubt = share * per_item(models, which, "relative_error") * (mean_level(items.pushed) - as_rated)
-    return scores_of(distribution, variance + doubt**2, np.where(rated, mean_level(distribution) - as_rated, 0))
-
-
-def _fit_groups(name: str, groups: Groups, parent: Priors) -> list[CategoryModel]:
-    """Every group's prior and trend; then, for those with evidence of herding, the full model in their place."""
-    counts = _unshifted(groups.histories)
-    priors = fit_priors(counts, groups.starts, parent, 8, parent.take(np.zeros(len(groups), np.int64)))
-    typical = mean_rows(counts.counts / counts.sizes, groups.starts).T
-    basis = ordinal_basis(np.average(typical, axis=0, weights=np.diff(groups.starts)))
-    arrow = Arrow(groups.histories, groups.starts, basis, typical, priors)
-    parameters, evidence = fit_trends(arrow, priors)
-    # These priors describe whole histories, so a trend must average 0 over the positions of the items.
-    trends = basis.T @ curves(parameters, KNOTS)[0]
-    trends -= trends @ _knot_shares(arrow.blocks, groups.starts)[:, :, None]
-    models = [
-        structs.replace(
-            _with_prior(described(name, groups.members(group)), priors, group),
-            trend=matrix(trends[group].T),
-            overdispersion=vector(arrow.overdispersion[group]),
-            evidence=round(float(evidence.own[group]), 2),
-            site_evidence=round(evidence.site, 2),
-        )
-        for group in range(len(groups))
-    ]
-    chosen = np.flatnonzero(evidence.signs)
-    if not len(chosen):
-        return models
-    if len(chosen) < len(groups):
-        groups, priors = groups.select(chosen), priors.take(chosen)
-        del arrow  # It holds most of a fit's memory.
-        arrow = Arrow(groups.histories, groups.starts, basis, typical[chosen], priors)
-    estimate = fit_herding(arrow, parameters[chosen], evidence.signs[chosen], priors)
-    priors = fit_priors(arrow.likelihood(estimate.parameters), arrow.starts, parent, 7, priors)
-    corrected, rise = _with_herding([models[group] for group in chosen], arrow, estimate, priors)
-    del arrow
-    blocks = Blocks.of(summarise(groups.histories))
-    for group, model in zip(chosen, _with_effect(corrected, blocks, groups.starts, estimate, rise), strict=True):
-        models[group] = model
-    return models
-
-
-def _with_herding(
-    models: list[CategoryModel], arrow: Arrow, estimate: Estimate, priors: Priors
-) -> tuple[list[CategoryModel], Rise]:
-    """Moving the reference from the typical history toward a flat one leaves the logits as they were fitted.
-
-    It only moves a part of the trend into the herding term.
-    """
-    (trend, f, mixing), basis = curves(estimate.parameters, KNOTS), arrow.basis
-    lean = arrow.typical - 1 / basis.shape[1]
-    push = mixing @ (lean @ basis.T)[:, :, None]
-    rise = find_rise(estimate, push[:, 0, 0])
-    models = [
-        structs.replace(
-            _with_prior(model, priors, group),
-            corrected=True,
-            theta=matrix(basis.T @ mixing[group] @ basis),
-            f=vector(f[group]),
-            trend=matrix((trend[group] - rise.multiple[group] * push[group] * f[group]).T @ basis),
-            reference=vector(arrow.typical[group] - rise.multiple[group] * lean[group]),
-        )
-        for group, model in enumerate(models)
-    ]
-    return models, rise
-
-
-def _with_effect(
-    models: list[CategoryModel], blocks: Blocks, starts: Ints, estimate: Estimate, rise: Rise
-) -> list[CategoryModel]:
-    """Add the conformity, the size of the correction, and its error, which comes from those of f and the conformity."""
-    which = owners(starts)
-    conformity, doubt = fit_conformity(models, starts, blocks, rise)
-    herding = Unherded(models, which, blocks).correction(conformity[which])
-    effect, size = np.sqrt(mean_rows(herding**2, starts)), np.abs(estimate.parameters[:, F])
-    weights = size * (_knot_shares(blocks, starts) @ interpolation(F_KNOTS, KNOTS).T)
-    f_error = np.sqrt(np.einsum("gj,gjk,gk->g", weights, estimate.covariance[:, F, F], weights))
-    error = np.minimum(np.hypot(f_error / ((weights * size).sum(axis=1) + 1e-12), doubt), 1)
-    longest = np.maximum.reduceat(blocks.total(blocks.sizes), starts[:-1])
-    return [
-        structs.replace(
-            with_growth(model, int(longest[group])),
-            conformity=round(float(conformity[group]), 4),
-            effect=round(float(effect[group]), 4),
-            relative_error=round(float(error[group]), 4),
-        )
-        for group, model in enumerate(models)
-    ]
-
-
-def _knot_shares(blocks: Blocks, starts: Ints) -> Floats:
-    """(groups, knots): the weight of each knot in a curve's mean over an item's positions, averaged over items."""
-    return mean_rows(blocks.average(interpolation(KNOTS, blocks.positions)), starts).T
-
-
-def _unshifted(histories: Histories) -> Likelihood:
-    return Likelihood(np.ascontiguousarray(histories.histograms().T, np.float64))
-
-
-def _with_prior(model: CategoryModel, priors: Priors, group: int) -> CategoryModel:
-    return structs.replace(
-        model, prior_mean=vector(priors.mean[group]), prior_covariance=matrix(priors.covariance[group])
+def with_herding(model: CategoryModel, form: Form, estimate: float, error: float, pull: float) -> CategoryModel:
+    """With θ and f for this `pull`, which is what an `estimate` with this standard `error` warrants."""
+    known = bool(np.isfinite(error))
+    model = structs.replace(
+        model, pull=_rounded(estimate) if known else None, pull_error=_rounded(error) if known else None
     )
+    if pull <= 0:
+        return structs.replace(model, corrected=False, theta=(), f=(), reference=(), information=1.0)
+    qualities, levels = Qualities.of(np.array(model.shape)), np.arange(model.n_levels) - (model.n_levels - 1) / 2
+    variance, typical = (
+        np.array([qualities.variance_at(middles(qualities.means)), middles(qualities.means)]) @ model.prior
+    )
+    early = form.curve[KNOTS.index(16)]
+    model = structs.replace(
+        model,
+        corrected=True,
+        theta=matrix(np.outer(levels, levels) / variance),
+        f=vector(pull * form.curve),
+        reference=vector(with_mean(np.array(model.shape)[:, None], np.array([typical]))[:, 0]),
+        conformity=_rounded(form.conformity),
+        lift=_rounded(pull * form.lift),
+        information=_rounded((1 - pull * early * form.conformity) ** 1.2 * (1 - pull * early / 3)),
+        relative_error=_rounded(min(np.hypot(error, estimate - pull) / pull, 3)),
+    )
+    return structs.replace(model, offset=_rounded(offset_for(model, model.lift)))
+
+
+def _with_report(model: CategoryModel, summaries: Summaries, histories: Histories) -> CategoryModel:
+    """With what it was fitted to, and how large its correction is there."""
+    used = described(model.name, histories)
+    model = structs.replace(model, items_used=used.items_used, ratings_used=used.ratings_used)
+    if not model.corrected:
+        return model
+    herding = default_scores([model], np.zeros(len(summaries), np.int64), summaries).herding
+    return with_growth(structs.replace(model, effect=_rounded(np.sqrt(np.mean(herding**2)))), histories.lengths.max())
+
+
+def _without_campaigns(histories: Histories) -> Histories:
+    """Their first ratings go too, and those that the site gives no weight."""
+    kept = histories.column("weight") > 0
+    kept[find_campaigns(histories).members(histories)[0]] = False
+    return histories.where(kept)
+
+
+def _in_known_order(histories: Histories) -> Histories:
+    """An item is left empty unless all its ratings have times: the order of a file's rows may have any cause."""
+    untimed = np.bincount(owners(histories.starts), ~histories.column("timed"), len(histories))
+    return histories.between(0, histories.lengths * (untimed == 0))
+
+
+def _rounded(value: float | Floats, decimals: int = 4) -> float:
+    return round(float(value), decimals) + 0.0

@@ -11,10 +11,11 @@ from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.beliefs import Beliefs, Scores, diagonal, mean_level, scores_of, softmax, variance_of_mean
 from herdless_models.herding.groups import Groups, described
 from herdless_models.herding.growth import with_growth
-from herdless_models.herding.histories import Histories, Summaries, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.influence import Blocks, Influence, per_item
 from herdless_models.herding.model import KNOTS, CategoryModel, matrix, vector
 from herdless_models.herding.posterior import Likelihood, find_posterior
+from herdless_models.herding.summaries import Summaries, summarise
 from herdless_models.herding.surrogate import Inference, out_of_sample_mu
 
 GROUP_CELLS = 500_000
@@ -26,6 +27,7 @@ DEFAULT_PENALTY = 1.0
 @dataclass(frozen=True)
 class AsPublished:
     constant: bool
+    weighs_ratings = False
 
     def default(self, name: str, n_levels: int) -> CategoryModel:
         return CategoryModel(name=name, n_levels=n_levels, penalty=DEFAULT_PENALTY)

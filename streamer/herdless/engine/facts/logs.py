@@ -7,6 +7,7 @@ import numpy as np
 from herdless.engine.facts.rules import NEVER, code_of, time_of
 from herdless.engine.ordering import order_by, run_starts
 from herdless.events.details import Details
+from herdless.events.times import is_timed
 from herdless_models.arrays import Bools, Ints, Keys, owners, starts_of, take_rows
 from herdless_models.herding.histories import Histories
 
@@ -48,7 +49,11 @@ class Logs:
         return Logs(starts, self.user[index], self.stamp[index], self.earlier[index], self.details[index])
 
     def histories(self, levels: int) -> Histories:
-        return Histories(code_of(self.stamp), self.starts, levels)
+        times = self.times
+        known = {"time": times, "timed": is_timed(times), "rater": self.user, "newcomer": self.earlier == 0}
+        if "weight" in self.details.used:
+            known["weight"] = self.details.weight
+        return Histories(code_of(self.stamp), self.starts, levels, known)
 
     @property
     def counts(self) -> Ints:

@@ -1,26 +1,29 @@
-"""The records of the alerts topic: runs of ratings that an item's model makes very unlikely."""
+"""The records of the alerts topic: one for each campaign."""
 
 import msgspec
 import numpy as np
 
-from herdless.engine.facts.descriptions import leading
+from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.logs import Logs
-from herdless.engine.scoring.directory import Directory
+from herdless.engine.facts.rules import code_of
+from herdless.engine.scoring.campaigns import campaigns_in
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import DECIMALS
 from herdless.events.limits import DAY
-from herdless.events.times import is_timed, iso_times
+from herdless.events.times import iso_times
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Ints
-from herdless_models.herding.bursts import find_bursts
-from herdless_models.herding.histories import Summaries
 
 HISTORICAL_AFTER = 2 * DAY
-"""Over a day, so that today's burst on a site with day-only times is still news."""
+"""Over a day, so that today's campaign on a site with day-only times is still news."""
 
 
 class Alert(msgspec.Struct, gc=False):
-    """A burst of ratings. It stays in the item's score until the site withdraws them."""
+    """A campaign: a run of very low or very high ratings that is unlike its item's history.
+
+    `held_back` of them count for nothing in the default score. `score_with` is the score if all counted, and
+    `score_without` if none did. `verdict` is a moderator's: `genuine` or `fake`.
+    """
 
     item_id: str
     title: str | None
@@ -33,6 +36,8 @@ class Alert(msgspec.Struct, gc=False):
     score_without: float
     historical: bool
     version: int
+    held_back: int = 0
+    verdict: str | None = None
 
     @property
     def key(self) -> str:
@@ -43,33 +48,27 @@ class Alert(msgspec.Struct, gc=False):
         return key.rpartition("@")[0]
 
 
-def find_alerts(
-    items: Directory, logs: Logs, summaries: Summaries, models: ModelSet, scale: Scale, now: int
-) -> tuple[list[Alert], Ints]:
-    """The bursts in these items' logs, and the row of each one's item."""
-    category, histories, times = leading(items.category), logs.histories(scale.levels), logs.times
-    bursts = find_bursts(models.select(category)[0], category.codes, histories, times, summaries, is_timed(logs.latest))
-    # Ratings from a file without times only seem close together. They still show what is usual for their item.
-    timed = is_timed(times[logs.starts[bursts.item] + bursts.first])
-    columns = (column[timed] for column in (bursts.item, bursts.first, bursts.stop, bursts.mean_without))
-    alerts = []
-    for item, first, stop, without in zip(*columns, strict=True):
-        run = slice(logs.starts[item] + first, logs.starts[item] + stop)
-        histogram, count = np.bincount(histories.levels[run], minlength=scale.levels), int(stop - first)
-        start, end = iso_times(times[run][[0, -1]])
+def find_alerts(logs: Logs, about: Descriptions, models: ModelSet, scale: Scale, now: int) -> tuple[list[Alert], Ints]:
+    """Those of the items in `about`, from their whole `logs`; and the row of each one's item."""
+    campaigns, alerts = campaigns_in(logs, about, models, scale), []
+    for campaign in campaigns:
+        histogram = np.bincount(code_of(logs.stamp[campaign.ratings]), minlength=scale.levels)
+        start, end = iso_times(np.array([campaign.start, campaign.end]))
         alerts.append(
             Alert(
-                item_id=items.name.values[items.name.codes[item]],
-                title=items.title.values[items.title.codes[item]] or None,
+                item_id=about.name.values[about.name.codes[campaign.row]],
+                title=about.title.values[about.title.codes[campaign.row]] or None,
                 start=start,
                 end=end,
-                count=count,
+                count=len(campaign.ratings),
                 histogram=histogram.tolist(),
-                mean=round(float(histogram @ scale.values) / count, DECIMALS),
-                score_with=float(items.score[item]),
-                score_without=round(scale.low + scale.step * float(without), DECIMALS),
-                historical=bool(times[run][-1] < now - HISTORICAL_AFTER),
+                mean=round(float(histogram @ scale.values) / len(campaign.ratings), DECIMALS),
+                score_with=campaign.score_with,
+                score_without=campaign.score_without,
+                historical=campaign.end < now - HISTORICAL_AFTER,
                 version=now,
+                held_back=campaign.held_back,
+                verdict=campaign.verdict,
             )
         )
-    return alerts, bursts.item[timed]
+    return alerts, np.array([campaign.row for campaign in campaigns], np.int64)

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from herdless.events.batches import Columns
+import numpy as np
+
+from herdless.events.batches import Columns, filled, optional
 from herdless.events.texts import Texts
 from herdless_models.arrays import Bools, Floats, Ints, Keys, find
 
@@ -27,6 +29,10 @@ class Directory(Columns):
     score_low: Floats
     score_high: Floats
     herding_adjustment: Floats
+    campaign_adjustment: Floats = optional(filled(0, np.float64))
+    tags: Texts = optional(Texts.absent)
+    """Joined by `|`."""
+    deleted: Bools = optional(filled(0, np.bool_))
 
     def find(self, keys: Keys) -> Ints:
         """The row of each key, or -1."""

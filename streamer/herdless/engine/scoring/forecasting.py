@@ -13,8 +13,9 @@ from herdless.errors import InputError
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.forecast import Forecast, forecast, half_life
-from herdless_models.herding.histories import Histories, Summaries, summarise
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
+from herdless_models.herding.summaries import Summaries, summarise
 
 MOST_RATINGS = 10_000_000
 """That a forecast may look ahead, or inject."""

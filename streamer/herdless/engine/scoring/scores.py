@@ -14,13 +14,13 @@ from herdless.events.times import is_timed, iso_times
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, Ints
 from herdless_models.herding import registry
-from herdless_models.herding.histories import Summaries
+from herdless_models.herding.summaries import Summaries
 
 DECIMALS = 6
 
 
 class Score(msgspec.Struct, gc=False):
-    """An item's rating with herding removed."""
+    """An item's quality over its life. The three adjustments sum to `score - raw_mean`."""
 
     item_id: str
     title: str | None
@@ -33,10 +33,26 @@ class Score(msgspec.Struct, gc=False):
     score_high: float
     prior_adjustment: float
     herding_adjustment: float
+    campaign_adjustment: float
+    score_now: float
     distribution: list[float]
     model_version: int
     as_of: str | None
     version: int
+
+
+@dataclass(frozen=True)
+class RatedItems:
+    """All that scoring needs to know of some items, which are in order of key."""
+
+    about: Descriptions
+    histogram: Ints
+    summaries: Summaries
+    latest: Ints
+    """The time of each one's newest rating."""
+
+    def take(self, rows: Ints) -> "RatedItems":
+        return RatedItems(self.about.take(rows), self.histogram[rows], self.summaries.take(rows), self.latest[rows])
 
 
 @dataclass(frozen=True)
@@ -45,19 +61,18 @@ class Scored(Columns):
 
     category: Texts
     histogram: Ints
+    score_now: Floats
     distribution: Floats
     model_version: Ints
     latest: Ints
 
 
-def score_items(
-    about: Descriptions, histogram: Ints, summaries: Summaries, latest: Ints, models: ModelSet, scale: Scale
-) -> tuple[Directory, Scored]:
-    """Score items, given in order of key with the time of each one's `latest` rating."""
+def score_items(items: RatedItems, models: ModelSet, scale: Scale) -> tuple[Directory, Scored]:
+    about, histogram = items.about, items.histogram
     categories = about.category
     category = leading(categories)
     chosen, versions = models.select(category)
-    scores = registry.score(chosen, category.codes, summaries)
+    scores = registry.score(chosen, category.codes, items.summaries)
     count = histogram.sum(1, dtype=np.int64)
     directory = Directory(
         keys=about.keys,
@@ -71,9 +86,13 @@ def score_items(
         score=on_scale(scores.mean, scale),
         score_low=on_scale(scores.low, scale),
         score_high=on_scale(scores.high, scale),
-        herding_adjustment=np.round(scale.step * scores.herding.astype(float), DECIMALS) + 0.0,
+        herding_adjustment=_as_change(scores.herding, scale),
+        campaign_adjustment=_as_change(scores.campaign, scale),
+        tags=about.tags,
+        deleted=about.deleted,
     )
-    return directory, Scored(category, histogram, scores.distribution, versions, latest)
+    now = on_scale(scores.now, scale)
+    return directory, Scored(category, histogram, now, scores.distribution, versions, items.latest)
 
 
 def score_records(directory: Directory, scored: Scored, rows: Ints, version: int) -> list[Score]:
@@ -92,8 +111,10 @@ def score_records(directory: Directory, scored: Scored, rows: Ints, version: int
             entry.score.tolist(),
             entry.score_low.tolist(),
             entry.score_high.tolist(),
-            np.round(entry.score - entry.raw_mean - entry.herding_adjustment, 12).tolist(),
+            np.round(entry.score - entry.raw_mean - entry.herding_adjustment - entry.campaign_adjustment, 12).tolist(),
             entry.herding_adjustment.tolist(),
+            entry.campaign_adjustment.tolist(),
+            more.score_now.tolist(),
             np.round(more.distribution.astype(float), DECIMALS + 2).tolist(),
             more.model_version.tolist(),
             [text if known else None for text, known in zip(iso_times(more.latest), timed, strict=True)],
@@ -106,3 +127,8 @@ def on_scale(levels: Floats, scale: Scale) -> Floats:
     """Levels as ratings, rounded for output."""
     ratings: Floats = np.round(scale.low + scale.step * levels.astype(float), DECIMALS)
     return ratings
+
+
+def _as_change(levels: Floats, scale: Scale) -> Floats:
+    change: Floats = np.round(scale.step * levels, DECIMALS) + 0.0
+    return change

@@ -15,7 +15,7 @@ from herdless.http.errors import RequestError
 from herdless.http.session import Session
 from herdless.pages.history import History, history_of, outline_of
 from herdless.tables.reader import TableReader
-from herdless_models.herding.histories import Summaries
+from herdless_models.herding.summaries import Summaries
 
 LONGEST_LOG = 50_000
 """Ratings. Redis does nothing else while it hands over a log, so a longer one is never asked for."""
@@ -67,10 +67,10 @@ async def history(sources: Sources, query: OneQuery) -> History:
 
 def _summary(tables: TableReader, item_id: str) -> tuple[str, Summaries]:
     """With the category that picks its model."""
-    about, heads, summary = tables.summaries(keys_of([item_id]))
-    if not heads.histogram.any():
+    item = tables.rated(keys_of([item_id]))
+    if not item.histogram.any():
         raise _unrated(item_id)
-    return leading(about.category).tolist()[0], summary
+    return leading(item.about.category).tolist()[0], item.summaries
 
 
 def _unrated(item_id: str) -> RequestError:

@@ -1,22 +1,18 @@
-"""One step of publishing for item shards: merge logs, score, look for bursts, send, and store."""
-
-from itertools import compress
+"""One step of publishing for item shards: merge logs, score, look for campaigns, send, and store."""
 
 import msgspec
 import numpy as np
 
-from herdless.engine.facts.descriptions import Descriptions
+from herdless.engine.facts.logs import Logs
 from herdless.engine.scoring.alerts import Alert, find_alerts
 from herdless.engine.scoring.directory import Directory
-from herdless.engine.scoring.scores import Scored, score_items, score_records
+from herdless.engine.scoring.scores import RatedItems, Scored, score_items, score_records
 from herdless.kafka.producer import Record
-from herdless.tables import alerts, items
+from herdless.tables import alerts, items, summaries
 from herdless.tables.packing import pack_rows, unpack_rows
 from herdless.tables.writes import Writes
 from herdless.worker.claims import ClaimedShards
-from herdless_models.arrays import Bools, Ints, Keys, present
-from herdless_models.herding.burst_search import MIN_RUN
-from herdless_models.herding.histories import catch_up, summarise
+from herdless_models.arrays import Bools, Ints, Keys, pick, present
 
 MERGE_FRACTION = 8
 """News merges a log once one entry in this many is unmerged, which bounds the amortised work per rating."""
@@ -40,52 +36,40 @@ async def refresh_items(
     context, news = shards.context, waiting is not None
     scale, models = context.tables.scale, context.view.models
     before, after = Writes(), Writes()
-    blobs = shards.read(keys, "about", "heads", "summaries", "directory", "alerts")
-    about_blobs, head_blobs, _, _, alert_blobs = blobs
-    heads = items.Heads.unpack(head_blobs, scale.levels)
-    merge = heads.unmerged > 0
-    if news:
-        merge &= heads.unmerged * MERGE_FRACTION >= heads.counts
-    else:
-        # A new model may find other bursts, in a log that is long enough for one. Any log's alerts may be in doubt.
-        merge |= (heads.counts >= 2 * MIN_RUN) | present(alert_blobs)
-    now = ~merge | _fitting((heads.counts + heads.unmerged) * merge)
-    taken: Keys = keys[now]
-    left_over: Keys = keys[~now]
-
+    blobs = shards.read(keys, *summaries.TABLES, "directory", "alerts")
     # An item whose name has not arrived yet is marked again when it does.
-    now &= present(about_blobs)
-    about_blobs, head_blobs, summary_blobs, entry_blobs, alert_blobs = (list(compress(column, now)) for column in blobs)
-    keys, heads, merge = keys[now], heads.take(np.flatnonzero(now)), merge[now]
+    known = np.flatnonzero(present(blobs[0]))
+    stored = summaries.StoredItems.unpack([pick(column, known) for column in blobs[:3]], scale.levels)
+    heads = stored.heads
+    merge = stored.newly_judged | (heads.unmerged * MERGE_FRACTION >= np.maximum(heads.counts * news, 1))
+    if not news:
+        # Any log's alerts may be in doubt.
+        merge |= present(pick(blobs[-1], known))
+    now = ~merge | _fitting((heads.counts + heads.unmerged) * merge)
+    taken: Keys = np.delete(keys, known[~now])
+    left_over: Keys = keys[known[~now]]
+    if not now.all():
+        known, stored, merge = known[now], stored.take(np.flatnonzero(now)), merge[now]
+    _, head_blobs, _, entry_blobs, alert_blobs = (pick(column, known) for column in blobs)
+    keys, heads = keys[known], stored.heads
     if len(keys):
         version, merged = shards.next_version(), np.flatnonzero(merge)
-        logs = items.read_logs(shards, keys[merged], heads.chunks[merged])
-        fresh = summarise(logs.histories(scale.levels))
-        for row, blob in zip(merged.tolist(), items.pack_summaries(fresh), strict=True):
-            summary_blobs[row] = blob
-        after.remove("stale", keys[merge])
-        after.add("stale", keys[~merge & (heads.unmerged > 0)])
-
-        latest = heads.latest.copy()
-        latest[merged] = logs.latest
-        summaries = catch_up(items.unpack_summaries(summary_blobs, scale.levels), heads.histogram)
-        about = unpack_rows(Descriptions, about_blobs)
-        directory, scored = score_items(about, heads.histogram, summaries, latest, models, scale)
+        rated, logs = stored.current(shards, merge)
+        _store(after, keys, stored, rated, logs, merge)
+        directory, scored = score_items(rated, models, scale)
         moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))
         if resend_after is not None:
             moved |= scored.model_version > resend_after
-        due = np.flatnonzero(moved | relisted | news | (latest != heads.latest))
+        due = np.flatnonzero(moved | relisted | news | (rated.latest != heads.latest))
         after.put("directory", keys[due], pack_rows(directory.take(due)))
 
         had_record = present(head_blobs) | context.tables.deployment.rebuilt
-        found = find_alerts(directory.take(merged), logs, fresh, models, scale, version)
+        found = find_alerts(logs.take(merged), rated.about.take(merged), models, scale, version)
         outputs = {
             "scores": _scores(directory, scored, due[had_record[due]], version),
             "alerts": _alerts(keys, alert_blobs, merged, *found, before, after),
         }
         await shards.send(outputs, before)
-        # Last, so that a long log is not held packed while it is searched.
-        items.put_merged(after, keys[merged], heads.take(merged), logs, fresh)
         for shard, rows in shards.split(keys[due]):
             shard.state.relistings += bool(relisted[due[rows]].any())
             shard.state.changes += len(rows) * news
@@ -93,6 +77,20 @@ async def refresh_items(
         shards.drain(after, waiting, taken)
     shards.commit(after)
     return left_over
+
+
+def _store(
+    writes: Writes, keys: Keys, stored: summaries.StoredItems, rated: RatedItems, logs: Logs, merge: Bools
+) -> None:
+    """The logs that were merged, and the summaries that have changed."""
+    heads = stored.heads
+    rewritten, chunks = np.flatnonzero(merge & (heads.unmerged > 0)), heads.chunks.copy()
+    if len(rewritten):
+        chunks[rewritten] = items.put_merged(writes, keys, heads, logs, rewritten)
+    changed = np.flatnonzero(merge | stored.behind)
+    writes.put("summaries", keys[changed], pick(summaries.pack(rated, chunks), changed))
+    writes.remove("stale", keys[merge])
+    writes.add("stale", keys[~merge & (heads.unmerged > 0)])
 
 
 def _fitting(size: Ints) -> Bools:
@@ -106,10 +104,11 @@ def _compare(new: Directory, held: Directory, tolerance: float) -> tuple[Bools, 
     """Whether each item's score differs from its stored entry, and whether its listing does."""
     rows = np.searchsorted(new.keys, held.keys)
     moved, relisted, known = np.ones(len(new), bool), np.zeros(len(new), bool), new.take(rows)
-    numbers = ("count", "first_seen", "score", "score_low", "score_high", "herding_adjustment")
+    numbers = ("count", "first_seen", "score", "score_low", "score_high", "herding_adjustment", "campaign_adjustment")
     moved[rows] = np.any([np.abs(getattr(known, name) - getattr(held, name)) > tolerance for name in numbers], axis=0)
     relisted[rows] = (known.category.keys != held.category.keys) | (known.available != held.available)
-    relisted[rows] |= known.title.keys != held.title.keys
+    relisted[rows] |= (known.title.keys != held.title.keys) | (known.tags.keys != held.tags.keys)
+    relisted[rows] |= known.deleted != held.deleted
     return moved, relisted
 
 
@@ -125,12 +124,12 @@ def _alerts(
     keys: Keys, stored: list[bytes | None], merged: Ints, found: list[Alert], owner: Ints, before: Writes, after: Writes
 ) -> tuple[Keys, list[Record]]:
     """The records that bring the alerts topic up to date for the `merged` rows, of which `owner` gives each alert's."""
-    bursts: dict[int, alerts.Alerts] = {row: {} for row in merged.tolist() if stored[row]}
+    campaigns: dict[int, alerts.Alerts] = {row: {} for row in merged.tolist() if stored[row]}
     for row, alert in zip(merged[owner].tolist(), found, strict=True):
-        bursts.setdefault(row, {})[alert.key] = alert
+        campaigns.setdefault(row, {})[alert.key] = alert
     rows: list[int] = []
     records: list[Record] = []
-    for row, current in bursts.items():
+    for row, current in campaigns.items():
         held, item = alerts.unpack(stored[row]), keys[[row]]
         if changes := alerts.news(held, current):
             before.put("alerts", item, [alerts.pack(held | dict.fromkeys(changes))])

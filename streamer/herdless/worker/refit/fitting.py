@@ -19,7 +19,8 @@ from herdless.settings.scoring import ScoringSettings
 from herdless.tables.reader import TableReader
 from herdless_models.arrays import Ints
 from herdless_models.herding import registry
-from herdless_models.herding.histories import Histories, summarise
+from herdless_models.herding.histories import Histories
+from herdless_models.herding.summaries import summarise
 
 PRUNE_EVERY = 50_000
 READ_RATINGS = 30_000

@@ -135,8 +135,9 @@ class _Audit:
             live = set(compress(names, users.activity().lengths))
             known = set(compress(names, present(users.names) | (users.erased_until != NEVER)))
         elif self.output == "scores":
-            about, heads, _ = tables.summaries(np.unique(keys_of(names)))
-            known, live = set(about.name.tolist()), set(compress(about.name.tolist(), heads.counts))
+            rated = tables.rated(np.unique(keys_of(names)))
+            known = set(rated.about.name.tolist())
+            live = set(compress(rated.about.name.tolist(), rated.histogram.sum(axis=1)))
         elif self.output == "alerts":
             about = tables.descriptions(np.unique(keys_of(list(map(Alert.item_in, names)))))
             items, live = set(about.name.tolist()), {alert.key for alert in tables.alerts(about.keys)} & set(names)

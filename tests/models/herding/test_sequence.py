@@ -1,39 +1,9 @@
 import numpy as np
 import pytest
 
-from herdless_models.herding.arrow import N_PARAMETERS, Arrow, ordinal_basis
 from herdless_models.herding.growth import fit_growth
-from herdless_models.herding.prior import default_prior
 from herdless_models.herding.registry import fit
-from herdless_models.herding.simulate import World, simulate
 from tests.models.herding.worlds import catalogue, fitted, histories_of, joined, zeros
-
-
-def arrow_of(histories):
-    typical, priors = np.full((1, histories.n_levels), 1 / histories.n_levels), default_prior(histories.n_levels)
-    return Arrow(histories, np.array([0, len(histories)]), ordinal_basis(typical[0]), typical, priors), priors
-
-
-def settled_contrast(arrow, parameters, priors):
-    """Each call moves the modes a little further."""
-    return [arrow.contrast(parameters, priors) for _ in range(8)][-1]
-
-
-@pytest.mark.parametrize("n_levels", [2, 5, 11])
-def test_the_gradient_matches_finite_differences(n_levels):
-    rng = np.random.default_rng(0)
-    arrow, priors = arrow_of(simulate(World(items=20, median_ratings=100, n_levels=n_levels, drift=0.3), rng)[0])
-    parameters = rng.normal(0, 0.2, (1, N_PARAMETERS))
-    gradient = settled_contrast(arrow, parameters, priors)[1]
-    for index, step in enumerate(1e-4 * np.eye(N_PARAMETERS)):
-        up, down = (settled_contrast(arrow, parameters + sign * step, priors)[0] for sign in (1, -1))
-        np.testing.assert_allclose(gradient[index], (up - down) / 2e-4, atol=1e-3)
-
-
-def test_a_palindrome_says_nothing_about_time():
-    arrow, priors = arrow_of(histories_of([[4], [0, 3, 3, 0], [1, 2, 4, 4, 0, 4, 4, 2, 1]]))
-    contrast, gradient = arrow.contrast(np.full((1, N_PARAMETERS), 0.3), priors)
-    np.testing.assert_allclose(np.vstack([contrast, gradient]), 0, atol=1e-9)
 
 
 def test_a_known_theta_and_f_are_recovered():
@@ -60,8 +30,8 @@ def test_overdispersion_measures_drift():
 
 def test_only_the_herded_categories_of_a_site_are_corrected():
     histories = joined(catalogue(herding="constant")[0], catalogue(herding="none")[0])
-    category = np.arange(6000) // 3000 * 6 + np.arange(6000) % 6
-    assert [model.corrected for model in fit("heard", histories, category, 12)[0]] == [True] * 6 + [False] * 6
+    category = np.arange(6000) // 3000 * 2 + np.arange(6000) % 2
+    assert [model.corrected for model in fit("heard", histories, category, 4)[0]] == [True, True, False, False]
 
 
 def test_small_categories_share_the_evidence_of_their_site():

@@ -1,0 +1,1 @@
+"""The parts of the default score model, which `estimators/heard.py` puts together."""
