@@ -92,6 +92,7 @@ def test_a_migration_that_is_cut_short_changes_nothing_and_is_begun_again(site, 
     # Whatever an old worker still writes, it writes to its own generation.
     tables.client.delete(*tables.client.keys(f"{site.connection.prefix}:{SAMPLE.generation}:*"))
     SAMPLE.assert_held_by(tables)
+    assert list(site.latest(f"{site.connection.prefix}.pins")) == ["books"]
 
 
 def test_a_worker_that_could_not_serve_the_tables_leaves_them_to_the_old_ones(site):

@@ -31,11 +31,15 @@ class Pin(msgspec.Struct):
 def change_pin(tables: TableReader, topics: Topics, name: str, change: Callable[[ModelSet], ModelSet]) -> None:
     if (models := tables.fits.scores()) is None:
         raise InputError("no model has been fitted yet; run `herdless refit` first")
-    category = change(models).categories[name]
-    value = msgspec.json.encode(Pin(tables.scale, category if category.pinned else None))
-    with closing(clients.producer(topics.connection)) as producer, clients.explained(topics.connection):
-        producer.send(topics.pins, value, name.encode(), partition=0).get()
+    record_pins(topics, tables.scale, {name: change(models).categories[name]})
     restore_pins(tables, topics, ScoringSettings(tables.scale))
+
+
+def record_pins(topics: Topics, scale: Scale, categories: dict[str, Category]) -> None:
+    with closing(clients.producer(topics.connection)) as producer, clients.explained(topics.connection):
+        for name, category in categories.items():
+            value = msgspec.json.encode(Pin(scale, category if category.pinned else None))
+            producer.send(topics.pins, value, name.encode(), partition=0).get()
 
 
 def pins_end(topics: Topics) -> int:

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Iterator
 from itertools import chain
 
+from herdless.admin.pinning import record_pins
 from herdless.errors import HerdlessError, UnreachableError
 from herdless.events.times import next_version
 from herdless.kafka.reading import read_between
@@ -51,6 +52,9 @@ def upgrade(client: Client, settings: Settings, topics: Topics) -> None:
         topics.create_internal(new.deployment)
         if not (held.owned() and new.deployment.store_instead_of(client, old.generation)):
             raise UnreachableError("the tables changed during their migration, which begins again")
+    if models := new.fits.scores():
+        topics.create_public(old.shards)
+        record_pins(topics, old.scale, {name: each for name, each in models.categories.items() if each.pinned})
 
 
 async def _copy(old: format1.Tables, new: TableReader, settings: Settings, topics: Topics) -> None:
