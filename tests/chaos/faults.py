@@ -93,7 +93,8 @@ class Faults:
         if how == "crashed":
             self._catch_up_with_news()
             old.kill()
-        self.redis, self.proxy.redis_port = new, new.port
+        self.redis = new
+        self.proxy.lead_to(new.port)
         if how == "demoted":
             follow(old, new)
         elif how == "unaware":
@@ -151,7 +152,7 @@ class Faults:
             self._command("DEBUG", "RELOAD", "NOSAVE")
 
     def drop_reply(self, write):
-        self.rig.wait_for(self.proxy.drop_reply(*WRITES[write]).is_set, f"a write of {write}")
+        self.rig.wait_for(self.proxy.drop_reply(*WRITES[write]), f"a write of {write}")
 
     def break_refit(self, action, tries=3):
         """A refit that fails keeps the old models and says so. After one whose process dies, another is made."""

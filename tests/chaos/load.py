@@ -5,7 +5,7 @@ import time
 
 from confluent_kafka import Producer
 
-TICK = 0.1
+TICK = 0.25
 RESEND_EVERY = 50
 BURST_RATE = 25_000
 

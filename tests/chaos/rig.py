@@ -118,7 +118,7 @@ class Rig(LiveSite):
             except (UnreachableError, KafkaError, *REDIS_ERRORS) as error:
                 answer = error
             assert not ended, f"a worker ended with {ended[0].status}:\n{ended[0].log.read_text()}"
-            time.sleep(0.1)
+            time.sleep(0.2)
         raise AssertionError(f"gave up waiting for {what}, at {answer!r}")
 
     def wait_until_ready(self):

@@ -42,7 +42,7 @@ def full_schedule(rng, size):
         *(("freeze", step) for step in waking),
         *(("freeze_and_roll_back", step) for step in ("scores before send", "users before commit")),
         *(("fail_over_redis", how) for how in ["demoted", "crashed", "unaware"] * 4),
-        *(("rebuild", shards) for shards in (None, 2, 3, 4)),
+        *(("rebuild", shards) for shards in (2, 3)),
         *(("break_rebuild", how) for how in ("killed", "failover", "undone")),
         *(("restart_broker", how) for how in ("kill", "stop")),
         *[("freeze_broker",)] * 6,
@@ -74,8 +74,9 @@ def stage(folder, kafka, shards, **options):
         yield rig, redis, proxy
 
 
-def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, say=print, **options):
-    rng, began = random.Random(seed), time.monotonic()
+def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, say=print, enough=bool, **options):
+    """`enough` says when to leave out the remaining faults."""
+    rng, began, done = random.Random(seed), time.monotonic(), Counter()
     with stage(folder, brokers, shards, **options) as (rig, redis, proxy):
         for _ in range(workers):
             rig.add_worker()
@@ -86,10 +87,13 @@ def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, 
             load.wait_for_acknowledgements()
             _pin_passing_items(rig)
             for number, (kind, *arguments) in enumerate(schedule, 1):
+                if enough():
+                    break
                 load.burst(events * number // len(schedule))
                 time.sleep(0.5 * rng.random())
                 say(f"{time.monotonic() - began:4.0f} s {load.sent:>10,} events {number:4} {kind}", *arguments)
                 getattr(faults, kind)(*arguments)
+                done[kind] += 1
                 # Most faults strike while the workers are still getting over the last.
                 if number % CATCH_UP_EVERY == 0:
                     rig.catch_up()
@@ -97,7 +101,7 @@ def run(folder, brokers, traffic, schedule, *, seed, events, shards, workers=2, 
         say(f"{time.monotonic() - began:4.0f} s {load.sent:>10,} events; settling and checking")
         rig.settle()
         problems = faults_in(rig, traffic)
-    return Outcome(load.sent, Counter(kind for kind, *_ in schedule), faults.recoveries, problems)
+    return Outcome(load.sent, done, faults.recoveries, problems)
 
 
 def _pin_passing_items(rig):

@@ -62,18 +62,8 @@ class Cluster:
         return {(partition.topic, partition.partition): place.offset for partition, place in found.items()}
 
     def configs(self, topics: Iterable[str]) -> dict[str, TopicConfig]:
-        """Of those whose settings we may read. For the others kafka-python gives none, and drops the error."""
-        if not (wanted := [ConfigResource("topic", topic) for topic in topics]):
-            return {}
-        found = self._ask(lambda admin: admin.describe_configs(wanted, config_filter="all"))["topic"]
-        return {
-            topic: TopicConfig(
-                {name: entry["value"] for name, entry in config.items()},
-                {name for name, entry in config.items() if entry["config_source"] == "DYNAMIC_TOPIC_CONFIG"},
-            )
-            for topic, config in found.items()
-            if config
-        }
+        """Of those that exist, and whose settings we may read."""
+        return self._ask(_configs, list(topics))
 
     def set_config(self, topic: str, name: str, value: str) -> str | None:
         """Why Kafka refuses, if it does."""
@@ -118,6 +108,12 @@ class Cluster:
             time.sleep(RETRY_PAUSE)
 
 
+def allows(topic: Mapping[str, Any], operation: str) -> bool:
+    """Whether a described topic's ACLs allow us an operation, such as `DescribeConfigs`. Some brokers do not say."""
+    allowed = [name.replace("_", "") for name in topic["authorized_operations"] or ()]
+    return not allowed or operation.upper() in allowed
+
+
 def _describe(admin: KafkaAdminClient, topics: list[str]) -> list[dict[str, Any]]:
     described = admin.describe_topics(topics) if topics else []
     _check(described, UnknownTopicOrPartitionError)
@@ -127,6 +123,22 @@ def _describe(admin: KafkaAdminClient, topics: list[str]) -> list[dict[str, Any]
             if answer["error_code"] == TopicAlreadyExistsError.errno:
                 raise LeaderNotAvailableError(answer["name"])
     return [topic for topic in described if not topic["error_code"]]
+
+
+def _configs(admin: KafkaAdminClient, topics: list[str]) -> dict[str, TopicConfig]:
+    readable = [topic["name"] for topic in _describe(admin, topics) if allows(topic, "DescribeConfigs")]
+    wanted = [ConfigResource("topic", topic) for topic in readable]
+    found = admin.describe_configs(wanted, config_filter="all")["topic"] if wanted else {}
+    # kafka-python drops the error of a broker that has yet to hear of a topic.
+    if unknown := [topic for topic, config in found.items() if not config]:
+        raise LeaderNotAvailableError(min(unknown))
+    return {
+        topic: TopicConfig(
+            {name: entry["value"] for name, entry in config.items()},
+            {name for name, entry in config.items() if entry["config_source"] == "DYNAMIC_TOPIC_CONFIG"},
+        )
+        for topic, config in found.items()
+    }
 
 
 def _offsets(admin: KafkaAdminClient, topics: list[str], which: OffsetSpec, isolation: int) -> Offsets:

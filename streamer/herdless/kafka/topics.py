@@ -1,14 +1,14 @@
 """The deployment's topics, and what Kafka says of them."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 from kafka import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
 from herdless.errors import DeniedError, HerdlessError, UnreachableError
-from herdless.kafka.cluster import RETRY_PAUSE, Cluster
+from herdless.kafka.cluster import RETRY_PAUSE, Cluster, allows
 from herdless.kafka.cluster import Offsets as Offsets
 from herdless.kafka.provisioning import provide
 from herdless.kafka.topic_specs import PINS, internal_topics, public_topics
@@ -44,6 +44,11 @@ class Topics:
         """The inputs and outputs. Those that exist are checked, and mended if they are under our prefix."""
         provide(self.cluster, public_topics(self.connection, shards))
 
+    def check_outputs(self) -> None:
+        """As `create_public` does, for those that exist."""
+        wanted = public_topics(self.connection, None)
+        provide(self.cluster, {name: wanted[name] for name in self.ids(self.outputs)})
+
     def create_internal(self, deployment: Deployment) -> None:
         provide(self.cluster, internal_topics(deployment))
 
@@ -61,12 +66,10 @@ class Topics:
     def existing(self) -> list[str]:
         return self.cluster.names()
 
-    def require(self, operations: Iterable[str], topics: Iterable[str]) -> None:
+    def require(self, operations: Sequence[str], topics: Iterable[str]) -> None:
         """Raise unless the ACLs allow these operations, such as `Delete` or `DescribeConfigs`, on each topic."""
-        wanted = {operation.replace("_", "").upper(): operation for operation in operations}
         for topic in self.cluster.describe(topics):
-            allowed = {operation.replace("_", "") for operation in topic["authorized_operations"] or wanted}
-            if lacking := [wanted[operation] for operation in wanted if operation not in allowed]:
+            if lacking := [operation for operation in operations if not allows(topic, operation)]:
                 raise _denied(" and ".join(lacking), topic["name"])
 
     def ids(self, topics: Iterable[str]) -> dict[str, str]:

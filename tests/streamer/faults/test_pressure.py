@@ -80,11 +80,11 @@ def test_a_slow_redis_slows_consumption_instead_of_filling_memory(tmp_path, kafk
             sizes.append(agents.memory_info().rss)
             return control.offsets().get((rig.connection.topic("ratings"), 0), 0)
 
-        proxy.delay = 0.2
+        proxy.delay(0.2)
         produce(rig, (b'%b,"padding":"%b"}' % (rating(n % 500)[:-1], padding.encode()) for n in range(events)))
         began_at = read()
         assert rig.wait_for(lambda: (offset := read()) > began_at and offset, "slow progress") < events
-        proxy.delay = 0
+        proxy.delay(0)
         rig.wait_for(lambda: read() == events, "the backlog to drain")
         rig.catch_up()
         assert count(rig) == 500

@@ -28,7 +28,7 @@ def test_a_client_follows_a_name_that_moves_to_another_server(tmp_path, demoted)
         client = connect(ConnectionSettings(redis=name.url))
         client.set("key", "before")
         promote(new)
-        name.redis_port = new.port
+        name.lead_to(new.port)
         if demoted:
             follow(old, new)
         wait_until(lambda: writes(client) and command(new, "GET", "key") == b"after", "a write to the new primary")

@@ -50,6 +50,8 @@ class Placer:
         if len(layout) < len(KEYED):
             return placement
         if layout != placement.layout:
+            # A topic that a client has had made again has the brokers' defaults.
+            self.topics.check_outputs()
             remade = {name for name, (id_, _) in placement.layout.items() if id_ != layout[name][0]}
             return placement.then(Phase.ADOPTING, layout=layout, resend=placement.resend | remade, cut=[])
         if placement.phase is Phase.SETTLED or not self._followed(placement):
