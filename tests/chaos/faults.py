@@ -157,8 +157,8 @@ class Faults:
     def break_refit(self, action, tries=3):
         """A refit that fails keeps the old models and says so. After one whose process dies, another is made."""
         self.rig.catch_up()
-        fits = self.rig.reader.fits
-        trap, request = self.rig.arm("refit", action), fits.request()
+        fits, trap = self.rig.reader.fits, self.rig.arm("refit", action)
+        request = self.rig.wait_for(fits.request, "Redis")
         self.rig.wait_for(trap.victim, "a refit to begin")
         before = fits.latest().version
         fit = self.rig.wait_for(lambda: (fit := fits.latest()).request >= request and fit, "the refit to end")

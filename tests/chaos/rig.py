@@ -68,7 +68,8 @@ class Rig(LiveSite):
     @property
     def reader(self):
         """Of the tables that are in use now."""
-        return TableReader(self._redis, Deployment.require(self._redis, self.connection.prefix))
+        deployment = self.wait_for(lambda: Deployment.require(self._redis, self.connection.prefix), "Redis")
+        return TableReader(self._redis, deployment)
 
     @cached_property
     def _redis(self):
