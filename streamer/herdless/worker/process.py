@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from aiokafka import TopicPartition
 
-from herdless.errors import HerdlessError, UnreachableError
+from herdless.errors import DeniedError, HerdlessError, UnreachableError
 from herdless.kafka.brokers import client_options
 from herdless.kafka.topics import Topics
 from herdless.memory import suit_batches
@@ -122,7 +122,10 @@ class Worker:
         while True:
             try:
                 return await asyncio.to_thread(self._open)
-            except (UnreachableError, *REDIS_ERRORS) as error:
+            except (UnreachableError, DeniedError, *REDIS_ERRORS) as error:
+                # At the first start, a refusal most likely means a wrong setting.
+                if isinstance(error, DeniedError) and not self._context:
+                    raise
                 self.health.fail("Start", error)
                 await asyncio.sleep(1)
 

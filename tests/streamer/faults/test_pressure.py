@@ -68,8 +68,8 @@ def test_bad_records_do_not_hold_up_good_ones(tmp_path, kafka):
         rig.wait_for(lambda: dead_letter_metric(worker) == FLOOD + 1, "the metrics to show the flood")
 
 
-def test_a_slow_redis_slows_consumption_instead_of_filling_memory(tmp_path, kafka):
-    events, padding = 120_000, "x" * 4000
+def test_neither_a_slow_redis_nor_compression_fills_memory(tmp_path, kafka):
+    events, padding = 2000, "x" * 189_000
     with stage(tmp_path, kafka, shards=1) as (rig, _, proxy):
         worker = rig.add_worker()
         rig.wait_until_ready()
@@ -81,7 +81,8 @@ def test_a_slow_redis_slows_consumption_instead_of_filling_memory(tmp_path, kafk
             return control.offsets().get((rig.connection.topic("ratings"), 0), 0)
 
         proxy.delay(0.2)
-        produce(rig, (b'%b,"padding":"%b"}' % (rating(n % 500)[:-1], padding.encode()) for n in range(events)))
+        padded = (b'%b,"padding":"%b"}' % (rating(n % 500)[:-1], padding.encode()) for n in range(events))
+        produce(rig, padded, **{"compression.type": "zstd"})
         began_at = read()
         assert rig.wait_for(lambda: (offset := read()) > began_at and offset, "slow progress") < events
         proxy.delay(0)

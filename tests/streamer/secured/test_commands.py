@@ -10,6 +10,7 @@ import pytest
 
 from herdless.settings.service import WITH_PASSWORD
 from herdless.stack.ports import free_port
+from herdless.tables.connection import connect
 from tests.support.secure_servers import PASSWORD, secure_redis
 from tests.support.site import LiveSite
 
@@ -19,7 +20,7 @@ PAGES = ("/", "/health/ready", "/metrics", "/v1/models", "/v1/items/lamp/score",
 
 @pytest.fixture(scope="module")
 def secured(tmp_path_factory, secure):
-    """A site with one worker, which logs in with SCRAM."""
+    """A site with one worker, which logs in with SCRAM. Both servers allow it the least that the docs ask for."""
     folder = tmp_path_factory.mktemp("secured")
     broker, kafka = secure
     with (
@@ -27,6 +28,8 @@ def secured(tmp_path_factory, secure):
         LiveSite(folder, **kafka | redis | {"kafka_sasl": "SCRAM-SHA-512"}) as site,
     ):
         broker.grant(site.connection.prefix)
+        with connect(site.connection) as client:
+            client.execute_command("ACL SETUSER default resetkeys", f"~{site.connection.prefix}:*", "-@dangerous")
         rows = [f"u{n},{'lamp' if n % 2 else 'desk'},{1 + n % 5},{1_600_000_000 + n}" for n in range(60)]
         (folder / "ratings.csv").write_text("\n".join(["user_id,item_id,rating,timestamp", *rows]))
         yield site, site.start_worker("--shards", 2)
