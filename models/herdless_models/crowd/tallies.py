@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from herdless_models.arrays import Floats, Ints, owners, starts_of, take_rows
+from herdless_models.arrays import Bools, Floats, Ints, owners, starts_of, take_rows
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Tallies:
         return len(self.starts) - 1
 
 
-def sums(group: Ints, values: Floats, groups: int) -> Floats:
+def sums(group: Ints, values: Floats | Bools, groups: int) -> Floats:
     """The sum of the values in each group. Always floats, which `bincount` is not when there are no values."""
     return np.bincount(group, values, groups).astype(np.float64, copy=False)
 

@@ -1,17 +1,20 @@
 """The bounded samples that a refit sees. They go by key, so the order of events has no bearing on them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.descriptions import leading
-from herdless.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
 from herdless.engine.scoring.directory import Directory
 from herdless.events.texts import Texts
-from herdless.settings.recommending import RecommendingSettings
-from herdless.settings.scale import Scale
-from herdless_models.arrays import Ints, Keys
+from herdless_models.arrays import Ints, Keys, pick, spans, starts_of
 from herdless_models.herding.registry import sample_rows
 
+SAMPLE_USERS = 100_000
+SAMPLE_ENTRIES = 1_200_000
+USER_ENTRIES, USER_SHARE, LEAST_LIMIT = 1000, 0.02, 100
+"""A user adds only their latest entries to the sample: at most so many, and beyond LEAST_LIMIT at most this share."""
 OTHER_ITEMS = 25_000
 """How many of the newest items, and as many again by key, may be recommended though no sampled user has them."""
 
@@ -22,12 +25,31 @@ def items_to_fit(count: Ints, category: Texts) -> Ints:
     return rated[sample_rows(count[rated], leading(category[rated]).codes)] if len(rated) else rated
 
 
-def users_to_fit(activity: Activity) -> Activity:
-    """Of users in order of key, the first that have any activity."""
-    active = np.flatnonzero(activity.lengths)[:SAMPLE_USERS]
-    return activity.take(
-        active[: max(1, np.searchsorted(np.cumsum(activity.lengths[active]), SAMPLE_ENTRIES, "right"))]
-    )
+def users_to_fit(pages: Iterable[Activity]) -> Activity:
+    """The first users that have any activity, from one or more pages in order of key. It reads only what it needs."""
+    parts, users, entries = [], SAMPLE_USERS, SAMPLE_ENTRIES
+    for page in pages:
+        rows = np.flatnonzero(page.lengths)
+        fit = min(users, int(np.searchsorted(np.cumsum(page.lengths[rows].clip(0, USER_ENTRIES)), entries, "right")))
+        parts.append(_latest(page, rows[:fit], USER_ENTRIES))
+        if fit < len(rows):
+            break
+        users, entries = users - fit, entries - len(parts[-1].item)
+    sample = Activity.concatenate(parts)
+    return _latest(sample, np.arange(len(sample)), max(int(USER_SHARE * len(sample.item)), LEAST_LIMIT))
+
+
+def _latest(activity: Activity, rows: Ints, most: int) -> Activity:
+    stops = activity.starts[rows + 1]
+    return portions(activity, rows, np.maximum(activity.starts[rows], stops - most), stops)
+
+
+def portions(activity: Activity, rows: Ints, firsts: Ints, stops: Ints) -> Activity:
+    """The users of these rows, each with the entries from a first up to a stop, and without impressions."""
+    index = spans(firsts, stops - firsts)
+    users, names, starts = activity.users[rows], pick(activity.names, rows), starts_of(stops - firsts)
+    entries = activity.item[index], activity.time[index], activity.level[index], activity.echoed[index]
+    return Activity(users, names, starts, *entries, activity.details[index])
 
 
 def items_to_offer(directory: Directory, used: Keys) -> Ints:
@@ -36,10 +58,3 @@ def items_to_offer(directory: Directory, used: Keys) -> Ints:
     newest = available[np.argsort(-directory.first_seen[available], kind="stable")[:OTHER_ITEMS]]
     found = directory.find(used)
     return np.unique(np.concatenate([found[found >= 0], newest, available[:OTHER_ITEMS]]))
-
-
-def fit_on_sample(crowd: Activity, directory: Directory, scale: Scale, settings: RecommendingSettings) -> CrowdModel:
-    """The crowd model of a site that is all in memory."""
-    sample = users_to_fit(crowd)
-    offered = directory.take(items_to_offer(directory, np.unique(sample.item)))
-    return fit_crowd(sample, offered, len(crowd), scale, settings)

@@ -13,7 +13,8 @@ from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.recent import Recent
 from herdless.engine.facts.site_logs import site_users, standing_logs
 from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.sampling import fit_on_sample, items_to_fit
+from herdless.engine.refit import InMemory, refit_crowd
+from herdless.engine.sampling import items_to_fit
 from herdless.engine.scoring.alerts import Alert, find_alerts
 from herdless.engine.scoring.campaigns import judged_histories
 from herdless.engine.scoring.directory import Directory
@@ -87,8 +88,8 @@ class Site:
 
     def recommender(self, settings: RecommendingSettings) -> Recommender:
         scale = self.scoring.scale
-        model = fit_on_sample(self.activity, self.directory, scale, settings)
-        return Recommender(model, self._users[1].item, lambda _: self.directory, scale, settings)
+        model = refit_crowd(InMemory(self.activity, self.directory), scale, settings)
+        return Recommender(model, self._users[1], lambda _: self.directory, scale, settings)
 
     def recommendations(self, settings: RecommendingSettings) -> Iterator["Recommendations"]:
         """The list of every user with a standing rating or choice."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
-from herdless.engine.recommending.norms import rating_of_reward
+from herdless.engine.recommending.baselines import rating_of_reward
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.statistics import Pairs, tally
 from herdless.evaluation.replay import Timeline

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from herdless.engine.facts.activity import CHOSEN, Activity
-from herdless.engine.facts.recent import RECENT_EVENTS
+from herdless.engine.facts.recent import Recent
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.model import CrowdModel
-from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.sampling import fit_on_sample
+from herdless.engine.refit import InMemory, refit_crowd
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.site import Site
 from herdless.events.batches import Ratings
@@ -32,6 +31,7 @@ class Timeline:
         user = owners(activity.starts)
         order = np.lexsort((mix(activity.users[user], activity.item), activity.time))
         self.user, self.time, self.level = user[order], activity.time[order], activity.level[order]
+        self._details = activity.details[order]
         self.item = site.directory.find(activity.item[order])
         """The row in the site's directory."""
         self.rating = np.where(self.level == CHOSEN, np.nan, self.scale.low + self.scale.step * self.level)
@@ -45,6 +45,11 @@ class Timeline:
 
     def keys(self, events: Ints | slice) -> Keys:
         return self.site.directory.keys[self.item[events]]
+
+    def recent(self, events: slice) -> Recent:
+        return Recent.of(
+            self.site.activity.users[self.user[events]], self.keys(events), self.time[events], self.level[events]
+        )
 
     def crowd_before(self, event: int) -> Activity:
         """Of every user who has any by then, in order of key."""
@@ -60,14 +65,16 @@ class Timeline:
         whole, rated = self.site.directory, np.flatnonzero(self.level[:event] != CHOSEN)
         middle = (self.scale.low + self.scale.high) / 2
         score = np.full(len(whole), self.rating[rated].mean() if len(rated) else middle)
+        high = np.full(len(whole), float(self.scale.high))
         if len(rated):
             item, users = self.item[rated], Texts(self.user[rated], self.site.activity.names)
             level = self.level[rated].astype(np.uint8)
             past = Site(
                 self.site.scoring, Ratings(users, whole.name[item], whole.category[item], self.time[rated], level)
             )
-            score[whole.find(past.directory.keys)] = past.directory.score
-        return replace(whole, score=score, first_seen=self._first_seen)
+            rows = whole.find(past.directory.keys)
+            score[rows], high[rows] = past.directory.score, past.directory.score_high
+        return replace(whole, score=score, score_high=high, first_seen=self._first_seen)
 
     @cached_property
     def _first_seen(self) -> Ints:
@@ -80,7 +87,7 @@ class Timeline:
         events = self._by_user[spans(whole.starts[users], lengths)]
         names = [whole.names[user] for user in users.tolist()]
         columns = self.keys(events), self.time[events], self.level[events], np.zeros(len(events), bool)
-        return Activity(whole.users[users], names, starts_of(lengths), *columns)
+        return Activity(whole.users[users], names, starts_of(lengths), *columns, details=self._details[events])
 
     def __len__(self) -> int:
         return len(self.user)
@@ -91,7 +98,7 @@ class Moment:
     """What is known just before an event. Scores are those of the last refit; counts and means are current."""
 
     event: int
-    recent: Keys
+    recent: Recent
     directory: Directory
     """All items. Those that do not exist yet are unavailable."""
 
@@ -106,11 +113,7 @@ class Period:
     """Each refresh that is followed by tested events, with those events."""
 
     def fitted(self, timeline: Timeline, settings: RecommendingSettings) -> CrowdModel:
-        return fit_on_sample(self.crowd, self.start.directory, timeline.scale, settings)
-
-
-def served(timeline: Timeline, model: CrowdModel, moment: Moment, settings: RecommendingSettings) -> Recommender:
-    return Recommender(model, moment.recent, lambda _: moment.directory, timeline.scale, settings)
+        return refit_crowd(InMemory(self.crowd, self.start.directory), timeline.scale, settings)
 
 
 def periods(timeline: Timeline, tested: Ints, refit_every: int, refresh_every: int) -> Iterator[Period]:
@@ -125,18 +128,19 @@ def periods(timeline: Timeline, tested: Ints, refit_every: int, refresh_every: i
 
 def _moments(timeline: Timeline, scored: Directory) -> Callable[[int], Moment]:
     """Gives the moment before each event that it is asked about, in rising order."""
-    items, counted = len(scored), 0
+    items, counted, recent = len(scored), 0, Recent.empty()
     exists, count, total = np.zeros(items, bool), np.zeros(items, np.int64), np.zeros(items)
 
     def moment_at(event: int) -> Moment:
-        nonlocal counted, exists, count, total
+        nonlocal counted, exists, count, total, recent
+        recent = Recent.concatenate([recent, timeline.recent(slice(counted, event))]).newest()
         item, rating = timeline.item[counted:event], timeline.rating[counted:event]
         rated, counted = ~np.isnan(rating), event
         exists = exists | (np.bincount(item, minlength=items) > 0)
         count = count + np.bincount(item[rated], minlength=items)
         total = total + sums(item[rated], rating[rated], items)
         directory = replace(scored, available=exists, count=count, raw_mean=ratio(total, count, np.nan))
-        return Moment(event, timeline.keys(slice(max(event - RECENT_EVENTS, 0), event))[::-1], directory)
+        return Moment(event, recent, directory)
 
     return moment_at
 
@@ -144,3 +148,12 @@ def _moments(timeline: Timeline, scored: Directory) -> Callable[[int], Moment]:
 def evenly(events: Ints, most: int) -> Ints:
     """At most so many of the events, spread evenly."""
     return events[:: -(-len(events) // most) or 1]
+
+
+def in_some_periods(events: Ints, refit_every: int, most: int) -> Ints:
+    """Those of the sorted events that lie in at most so many periods, spread evenly."""
+    period = events // refit_every
+    held = np.unique(period)
+    return (
+        events[np.isin(period, held[((np.arange(most) + 0.5) * len(held) / most).astype(int)])] if len(held) else events
+    )

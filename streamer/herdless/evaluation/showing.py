@@ -48,6 +48,10 @@ def print_hits(figures: list[Figure], length: int) -> None:
         rows[figure.method].append(Mean(figure.value, figure.standard_error).shown(decimals=2))
     headings = ["method", *dict.fromkeys(figure.measure for figure in figures)]
     print_table(headings, ([method, *row] for method, row in rows.items()), f"Next item in the top {length}")
+    click.echo(
+        "`liked` is the hit rate on items that the user went on to like, and `coverage` the share of items in any list."
+        "\nEach rival has the best of its settings on these very events."
+    )
 
 
 def print_errors(figures: list[Figure]) -> None:

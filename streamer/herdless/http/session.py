@@ -77,7 +77,7 @@ class Session:
         cache, first = self._read
         first = first if cache is recommender.lookup else 0
         if len(page := recommender.model.ranking[:READ_AHEAD][first : first + PAGE]):
-            recommender.lookup(np.sort(recommender.model.items[page]))
+            recommender.lookup(np.sort(recommender.model.items.keys[page]))
         self._read = recommender.lookup, first + len(page)
 
     def _refresh(self) -> None:

@@ -55,9 +55,9 @@ class Fits:
         stored = self._get("scores")
         return msgspec.json.decode(stored, type=ModelSet) if stored else None
 
-    def crowd(self) -> CrowdModel:
+    def crowd(self) -> CrowdModel | None:
         stored = self._get("crowd")
-        return CrowdModel.from_bytes(stored) if stored else CrowdModel.empty()
+        return CrowdModel.from_bytes(stored) if stored else None
 
     def commit(self, fit: Fit, scores: ModelSet | None = None, crowd: CrowdModel | None = None) -> None:
         writes = Writes()

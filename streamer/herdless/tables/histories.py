@@ -23,10 +23,11 @@ from herdless.engine.facts.rules import (
 from herdless.engine.facts.users import RECENT, Changes, Users, Window, within
 from herdless.engine.ordering import mix
 from herdless.events.batches import Erasures
+from herdless.tables import sample
 from herdless.tables.packing import fields_of, pack_entries, records, unpack_entries
 from herdless.tables.shard import Shards
 from herdless.tables.writes import Writes
-from herdless_models.arrays import Bools, Ints, Keys, owners, pick, ranks, starts_of
+from herdless_models.arrays import Bools, Ints, Keys, owners, pick, present, ranks, starts_of
 
 RATING = np.dtype([("item", "<u8"), ("stamp", "<i8")])
 CHOICE = np.dtype([("item", "<u8"), ("stamp", "<i8"), ("identity", "<u8")])
@@ -47,6 +48,7 @@ def absorb(
 ) -> tuple[Users, Changes]:
     """Apply events to the users of these sorted keys, and note who needs a new list."""
     held = read_users(shards, keys)
+    sample.note(shards, writes, keys[~present(held.names)])
     touched = _touched(held, events, owner)
     users, changes, changed = _with_pages(shards, held, touched).absorb(events, owner, names)
     _store(writes, users, changed, touched)

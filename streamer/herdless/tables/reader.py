@@ -17,7 +17,7 @@ from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import RatedItems, Score, score_items, score_records
 from herdless.settings.service import ConnectionSettings
-from herdless.tables import alerts, histories, items, summaries, users
+from herdless.tables import alerts, histories, items, sample, summaries, users
 from herdless.tables.connection import Client, connect
 from herdless.tables.control import Control
 from herdless.tables.deployment import Deployment
@@ -133,6 +133,12 @@ class TableReader:
         """Pages of all users, in an order that is as good as random. One may come twice while the table shrinks."""
         for keys, blobs in self._users.scan("facts", PAGE):
             yield histories.unpack_users(keys, blobs)
+
+    def first_users(self) -> Iterator[Activity]:
+        """Pages of the users with the lowest keys, in order: enough for a refit's sample, and at least one page."""
+        keys = sample.lowest_keys(self._users)
+        for first in range(0, max(len(keys), 1), PAGE):
+            yield self.users(keys[first : first + PAGE]).activity()
 
     def scan_activity(self) -> Iterator[Activity]:
         """Likewise, of the users who have any."""

@@ -4,6 +4,7 @@ import time
 
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.recommender import Recommender
+from herdless.engine.refit import usable
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
@@ -51,8 +52,8 @@ class View:
             ) or now - self._lookup_at > DIRECTORY_LIFE:
                 self._lookup, self._lookup_at = DirectoryCache(self.tables.directory), now
             if self._crowd is None:
-                self._crowd = self.tables.fits.crowd()
-            recent = self.tables.recent().item
+                self._crowd = usable(self.tables.fits.crowd(), self._lookup, self.tables.scale, self._recommending)
+            recent = self.tables.recent()
             self._recommender = Recommender(self._crowd, recent, self._lookup, self.tables.scale, self._recommending)
             self._ready_version, self._relistings, self._changes = ready_version, relistings, self.states.changes
             self._recommender_at = now

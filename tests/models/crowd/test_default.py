@@ -1,13 +1,9 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 
 from herdless_models.arrays import starts_of
-from herdless_models.crowd import neighbours
 from herdless_models.crowd.policies.crowd import CROWD
 from herdless_models.crowd.policy import Tuning
-from herdless_models.crowd.ranking import best
 from herdless_models.crowd.tallies import Tallies
 from herdless_models.crowd.tastes import Tastes, beliefs
 
@@ -62,25 +58,3 @@ def test_users_who_only_give_the_top_rating_still_try_a_new_option():
     index = fitted_index(crowd, crowd).index
     assert np.isfinite(index).all()
     assert (index.argmax(axis=1) == 2).all()
-
-
-def test_neighbours_match_a_count_of_every_pair():
-    random = np.random.default_rng(2)
-    histories = [random.permutation(15)[: random.integers(0, 9)] for _ in range(40)]
-    item = np.concatenate(histories)
-    found = neighbours.fit_neighbours(starts_of(np.array(list(map(len, histories)))), item, np.arange(len(item)), 16)
-    total = (1 + neighbours.BACKWARD) * sum(d**-neighbours.DISTANCE_POWER for d in range(1, neighbours.FURTHEST + 1))
-    expected = Counter()
-    for history in histories:
-        for (i, a), (j, b) in ((p, q) for p in enumerate(history) for q in enumerate(history) if p != q):
-            nearness = abs(i - j) ** -neighbours.DISTANCE_POWER * (1 if j > i else neighbours.BACKWARD) / total
-            expected[a, b] += nearness / ((item == a).sum() + neighbours.PSEUDO_OCCURRENCES)
-    links = zip(np.repeat(np.arange(16), np.diff(found.starts)), found.item, strict=True)
-    assert dict(zip(links, found.weight, strict=True)) == pytest.approx(expected, rel=1e-3)
-
-
-def test_best_takes_each_groups_highest_scores():
-    random = np.random.default_rng(3)
-    group, score = random.integers(0, 30, 200), random.permutation(200) + 1.0
-    expected = [row for g in range(32) for row in sorted(np.flatnonzero(group == g), key=lambda r: -score[r])[:5]]
-    assert best(group, score, 32, 5).tolist() == expected

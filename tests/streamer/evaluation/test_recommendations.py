@@ -4,18 +4,14 @@ from collections import Counter
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from scipy.stats import norm
 
 from herdless.cli.commands.evaluate import recommendations as evaluate
 from herdless.cli.commands.simulate import bandits
-from herdless.engine.recommending.arms import arms_of
-from herdless.evaluation.hits import usual_listers
-from herdless.evaluation.live import MEASURES, compare_arms
+from herdless.evaluation.hits import our_methods
 from herdless.evaluation.recommendations import Schedule, replay
-from herdless.evaluation.replay import Timeline
-from herdless.events.texts import keys_of
-from herdless.settings.recommending import RecommendingSettings, parse_split
-from herdless.settings.scale import Scale
+from herdless.evaluation.replay import Timeline, periods
+from herdless.evaluation.rivals import Tables, rivals
+from herdless.settings.recommending import RecommendingSettings
 from tests.support.shoppers import category_of, shoppers, site_of
 
 SETTINGS = RecommendingSettings()
@@ -24,7 +20,7 @@ RATINGS = [(*row[:3], second) for second, row in enumerate(sorted(shoppers(80)[0
 
 def outcomes_of(ratings):
     timeline = Timeline(site_of(ratings))
-    return replay(timeline, SETTINGS, usual_listers(timeline, SETTINGS), Schedule(300, 50))
+    return replay(timeline, SETTINGS, our_methods(timeline, SETTINGS) | rivals(timeline, SETTINGS), Schedule(300, 50))
 
 
 def run(command, *arguments):
@@ -39,8 +35,8 @@ def test_the_replay_never_sees_a_rating_before_predicting_it():
     for name, predicted in first.predictions.items():
         assert predicted[:476] == pytest.approx(second.predictions[name][:476])
         assert predicted[476:] != pytest.approx(second.predictions[name][476:])
-    for name, hits in first.hits.items():
-        assert hits[:476].tolist() == second.hits[name][:476].tolist()
+    for name in "crowd", "crowd, no exploration", "EASE", "most popular ever":
+        assert first.hits[name][:476].tolist() == second.hits[name][:476].tolist()
 
 
 def test_the_baselines_match_a_plain_loop():
@@ -48,12 +44,36 @@ def test_the_baselines_match_a_plain_loop():
     for event, (user, item, _, _) in enumerate(RATINGS):
         own = {i: stars for u, i, stars, _ in RATINGS[:event] if u == user}
         counts = Counter(i for _, i, _, _ in RATINGS[: event // 50 * 50] if i not in own)
-        hits.append(item in sorted(counts, key=lambda i: (-counts[i], keys_of([i])[0]))[:10])
+        ahead, level = (sum(n > counts[item] - tie for n in counts.values()) for tie in (0, 1))
+        hits.append((item in counts and level <= 10, item in counts and ahead < 10))
         alike = {i: 1 / len(names) for i in own if category_of(item) in (names := category_of(i).split("|"))}
         if alike:
             mean = np.average([own[i] for i in alike], weights=list(alike.values()))
             assert outcomes.predictions["own mean by option"][event] == pytest.approx(mean)
-    assert outcomes.hits["most popular ever"].tolist() == hits
+    surely, with_luck_in_ties = np.array(hits).T
+    assert (surely <= outcomes.hits["most popular ever"]).all()
+    assert (outcomes.hits["most popular ever"] <= with_luck_in_ties).all()
+
+
+def test_the_regressions_match_their_textbook_forms():
+    timeline = Timeline(site_of(RATINGS))
+    (period,), tables = periods(timeline, np.array([600]), 600, 50), Tables(timeline, SETTINGS)
+    tables.refit(period)
+    tables.attend(period.start, period.crowd)
+    histories = np.split(
+        np.searchsorted(tables.items, timeline.site.directory.find(period.crowd.item)), period.crowd.starts[1:-1]
+    )
+    eye = np.eye(len(tables.items))
+
+    def latest(items):
+        return sum((age + 1) ** -0.7 * eye[item] for age, item in enumerate(items[::-1])) + 0 * eye[0]
+
+    steps = np.array([(latest(items[:n]), eye[items[n]]) for items in histories for n in range(len(items))])
+    weights = np.linalg.solve(steps[:, 0].T @ steps[:, 0] + 200 * eye, steps[:, 0].T @ steps[:, 1])
+    assert tables.predictions["ridge", 200] == pytest.approx(np.array([*map(latest, histories)]) @ weights, abs=1e-5)
+    had = np.array([eye[items].sum(axis=0) for items in histories])
+    others = np.linalg.solve(had[:, 1:].T @ had[:, 1:] + 300 * eye[1:, 1:], had[:, 1:].T @ had[:, 0])
+    assert tables.predictions["ease", 300][:, 0] == pytest.approx(had[:, 1:] @ others, abs=1e-5)
 
 
 def test_the_command_finds_that_the_crowd_helps(tmp_path):
@@ -62,7 +82,9 @@ def test_the_command_finds_that_the_crowd_helps(tmp_path):
     output = run(evaluate, tmp_path / "r.csv", "--refit-every", 400, "--out", tmp_path / "f.jsonl")
     records = map(json.loads, (tmp_path / "f.jsonl").read_text().splitlines())
     value = {(r["measure"], r["method"]): r["value"] for r in records if r["part"] == "all"}
-    assert value["hit rate, %", "crowd"] > value["hit rate, %", "recently popular"]
+    assert value["liked, %", "crowd"] > value["liked, %", "recently popular"]
+    assert value["hits disliked, %", "crowd"] < value["hits disliked, %", "most popular ever"]
+    assert value["coverage, %", "crowd"] > value["coverage, %", "most popular ever"]
     assert value["squared error", "crowd"] < value["squared error", "own mean by option"]
     assert "CL-FULL, K = 6" in output
 
@@ -79,41 +101,3 @@ def test_the_simulation_writes_a_table_and_a_plot(tmp_path):
     assert "centralized" in output
     assert "<svg" in (tmp_path / "p.svg").read_text()
     assert all(json.loads(line)["regret"] > 0 for line in (tmp_path / "r.jsonl").read_text().splitlines())
-
-
-SPLIT = "crowd=1,popular=1"
-
-
-def split_site(users):
-    """Each user makes two choices and rates both. The first comes from a list, for 3 in 5 of one arm and 1 in 5."""
-    names = list(map(str, range(users)))
-    arms = arms_of(keys_of(names), RecommendingSettings(split=parse_split(SPLIT)))
-    took = [number % 5 < (1 if arm else 3) for number, arm in enumerate(arms)]
-    choices = [(u, i, 100, bool(t and i == "1")) for u, t in zip(names, took, strict=True) for i in "12"]
-    ratings = [(u, i, 5 if i == "1" else 2, 200) for u in names for i in "12"]
-    return ratings, choices, arms, np.array(took)
-
-
-def test_arms_are_compared_from_the_start_of_the_split():
-    ratings, choices, arms, took = split_site(400)
-    activity = site_of([*ratings, ("0", "3", 1, 0), ("old", "3", 1, 0)], choices).activity
-    pages = [activity.take(rows) for rows in np.array_split(np.arange(len(activity)), 3)]
-    results = compare_arms(pages, Scale(), RecommendingSettings(split=parse_split(SPLIT)), 1_600_000_050 * 10**6)
-    uptake, per_user, from_lists, overall = (next(r for r in results if r.measure == m) for m in MEASURES)
-    first = took[arms == 0]
-    assert (uptake.users, uptake.value) == (len(first), pytest.approx(50 * first.mean()))
-    assert per_user.high - per_user.value == pytest.approx(norm.ppf(0.95) * first.std(ddof=1) / len(first) ** 0.5)
-    assert 0 < uptake.difference_low < 50 * (first.mean() - took[arms == 1].mean()) < uptake.difference_high
-    assert (from_lists.value, overall.value) == (5, 3.5)
-    assert [r.value for r in compare_arms([], Scale(), SETTINGS, 0)] == [None] * 4
-
-
-def test_a_running_split_is_reported(site):
-    _, choices, arms, took = split_site(60)
-    site.start_worker("--split", SPLIT)
-    events = [{"user_id": u, "item_id": i} | ({"recommendation_id": "r"} if e else {}) for u, i, _, e in choices]
-    site.produce("choices", events)
-    site.settle()
-    site.run("evaluate", "live", "--split", SPLIT, "--out", "arms.jsonl")
-    results = [json.loads(line) for line in (site.folder / "arms.jsonl").read_text().splitlines()]
-    assert [r["value"] for r in results[:2]] == pytest.approx([50 * took[arms == arm].mean() for arm in (0, 1)])

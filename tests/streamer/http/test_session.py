@@ -29,7 +29,7 @@ def session(live, entries_read, monkeypatch):
 
 
 def test_items_are_read_between_requests_so_that_a_list_need_not_wait_for_them(session, entries_read):
-    items = session.recommender().model.items
+    items = session.recommender().model.items.keys
     for _ in range(-(-len(items) // module.PAGE)):
         session.prepare_recommender()
     assert len(items) > 500

@@ -5,7 +5,6 @@ import numpy as np
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.pool import Pool
 from herdless.engine.scoring.directory import Directory
-from herdless.settings.scale import Scale
 from herdless_models.arrays import Floats, Ints, Keys, owners, take_rows
 from herdless_models.crowd.tallies import sums
 
@@ -13,11 +12,11 @@ from herdless_models.crowd.tallies import sums
 class Appraisal:
     """An item is given by its place in the sorted `items`."""
 
-    def __init__(self, pool: Pool, items: Keys, directory: Directory, scale: Scale, kind: str) -> None:
-        norms, membership = pool.model.norms, Membership.of(items, directory, kind)
+    def __init__(self, pool: Pool, items: Keys, directory: Directory) -> None:
+        baselines, membership = pool.model.baselines, Membership.of(items, directory, pool.model.option_kind)
         self.rows = directory.find(items)
         """In the directory, or -1."""
-        self.effect = norms.standing(items, membership, directory, scale).effects(norms.item_spread)
+        self.effect = baselines.item_ratings(items, membership, directory, pool.scale).effects(baselines.item_spread)
         self._starts, self._option = membership.starts, pool.option_numbers(membership.keys)[membership.option]
 
     def over_options(self, table: Floats, user: Ints, item: Ints) -> Floats:

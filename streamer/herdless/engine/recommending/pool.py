@@ -1,100 +1,198 @@
 """The items and options on offer now: the model's, and those that the site's latest events have brought since."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
-from herdless.engine.recommending.model import FRESH_ITEMS, CrowdModel
+from herdless.engine.facts.recent import PER_PERSON, Recent
+from herdless.engine.recommending.baselines import liking_of_level
+from herdless.engine.recommending.history import History
+from herdless.engine.recommending.items import ItemTable, LabelIndex, on_offer
+from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.options import Membership
-from herdless.engine.recommending.shelves import Shelves
+from herdless.engine.recommending.parameters import EXPLORATION, POPULARITY
 from herdless.engine.scoring.directory import Directory, Lookup
-from herdless_models.arrays import Floats, Ints, Keys, find, owners, pick
+from herdless.events.limits import DAY
+from herdless.settings.scale import Scale
+from herdless_models.arrays import Bools, Floats, Ints, Keys, find, owners, pick, take_rows
+from herdless_models.crowd.tallies import sums
+from herdless_models.ranking.lists import ItemLists
 
-HALF_LIFE = 1000
-"""Of recent popularity, in events."""
-LONG_RUN = 0.05
-"""The weight of the model's popularity beside the recent one."""
-TREND, RARE = 0.4, 1e-5
-"""The power of an item's trend, and a share too small to show one."""
-LEADERS = 512
-"""The model's most popular items that are ranked again with the recent ones. The rest keep their order."""
+TRAITS = ("people ever", "age", "people just now", "people lately", "people of late", "people long", "score", "repeats")
+"""An item's own features. The counts of people and the age in days are logs."""
 NEWCOMERS = 512
-"""How many of the items that the model lacks may bring new options, or count as new."""
+"""The most items that the model lacks and that are offered all the same, and the most options that they may bring."""
+PSEUDO_PEOPLE = 0.5
+CLOCK_RANK = 2 * PER_PERSON
+"""The site's time is that of this recent entry, so that one or two users with wrong clocks cannot move it."""
+
+
+def site_time(newest_first: Ints) -> int:
+    return int(newest_first[min(CLOCK_RANK, len(newest_first) // 2)]) if len(newest_first) else 0
+
+
+def is_new(first_seen: Ints, first_had: Ints, people: Ints, since: int) -> Bools:
+    """Whether each item is due a chance. One that was seen before anyone had it was announced by the catalogue."""
+    announced = (first_seen < first_had) | (people >= EXPLORATION.unlisted_people)
+    return announced & (first_seen > since) & (people < EXPLORATION.new_until)
 
 
 class Pool:
     """Item and option numbers start with the model's."""
 
-    def __init__(self, model: CrowdModel, recent: Keys, lookup: Lookup, kind: str, also: Keys | None = None) -> None:
-        """`also` are further items that need a number."""
-        self.model, self._lookup, self._kind = model, lookup, kind
-        keys, event = np.unique(recent if also is None else np.append(recent, also), return_inverse=True)
-        self._others = keys[find(model.items, keys) < 0]
-        self.items = np.append(model.items, self._others)
-        self._recent = self.numbers(keys)
-        weight = np.exp2(np.arange(len(recent)) / -HALF_LIFE)
-        self.popularity = np.append(LONG_RUN * model.share, np.full(len(self._others), 1e-9, np.float32))
-        """By item: about its share of the next choices."""
-        self.popularity[self._recent] += np.bincount(event[: len(recent)], weight / weight.sum(), len(keys))
+    def __init__(self, model: CrowdModel, recent: Recent, lookup: Lookup, scale: Scale) -> None:
+        self.model, self.lookup, self.scale = model, lookup, scale
+        self.now = max(site_time(recent.time), model.latest)
+        liking = liking_of_level(recent.level, scale.levels)
+        self._recent, self._liking = recent.take(np.flatnonzero(liking)), liking[liking > 0]
+        keys, self._recent_item = np.unique(self._recent.item, return_inverse=True)
+        self._recent_keys, self._recent_people = keys, np.bincount(self._recent_item, minlength=len(keys))
+        others = np.flatnonzero(find(model.items.keys, keys) < 0)
+        self._admit(np.sort(keys[others[np.argsort(-self._recent_people[others], kind="stable")[:NEWCOMERS]]]))
+
+    def including(self, items: Keys) -> "Pool":
+        """A pool in which those of these items that the directory knows have a number."""
+        directory = self.lookup(lacking := np.unique(items[self.numbers(items) < 0]))
+        if not len(lacking := lacking[directory.find(lacking) >= 0]):
+            return self
+        pool = copy(self)
+        pool.__dict__ = {name: value for name, value in vars(self).items() if not hasattr(Pool, name)}
+        pool._admit(np.union1d(self._newcomers.keys, lacking))
+        return pool
+
+    def _admit(self, keys: Keys) -> None:
+        model, directory = self.model, self.lookup(keys)
+        rows = directory.find(keys)
+        self._newcomers: Directory = directory.take(rows[rows >= 0])
+        self._newcomer_numbers = np.arange(len(self._newcomers)) + len(model.items)
+        self._membership = Membership.of(self._newcomers.keys, self._newcomers, model.option_kind)
+        nobody = History.empty()
+        self.items = ItemTable.concatenate(
+            [model.items, ItemTable.of(self._newcomers, nobody, model.baselines, self.scale)]
+        )
+
+    def __len__(self) -> int:
+        return len(self.items)
 
     def numbers(self, items: Keys) -> Ints:
         """-1 for an item that is not in the pool."""
-        among_others = find(self._others, items)
-        return np.where(among_others < 0, find(self.model.items, items), len(self.model.items) + among_others)
+        newcomer = find(self._newcomers.keys, items)
+        return np.where(newcomer < 0, find(self.model.items.keys, items), len(self.model.items) + newcomer)
 
     def option_numbers(self, options: Keys) -> Ints:
         order = np.argsort(self.options)
         return np.append(order, -1)[find(self.options[order], options)]
 
+    def on_offer(self, items: Ints) -> Bools:
+        """Going by the directory as it is now. It may cost a round trip."""
+        keys = self.items.keys[items]
+        directory = self.lookup(np.unique(keys))
+        rows = directory.find(keys)
+        offered = rows >= 0
+        offered[offered] = on_offer(directory.take(rows[offered]), self.model.baselines, self.scale)
+        return offered
+
     def by_popularity(self, items: Ints) -> Ints:
         return items[np.argsort(-self.popularity[items], kind="stable")]
 
+    def carrying(self, name: str, *, tag: bool) -> Ints:
+        """The items that had a tag, or a category, when they entered the pool."""
+        fitted, since = (self.model.tags, self._tags) if tag else (self.model.categories, self._categories)
+        return np.append(fitted.carrying(name), since.carrying(name))
+
+    @cached_property
+    def maybe_on_offer(self) -> Bools:
+        """Those that were on offer at the refit, and those with a recent event, which may have come back."""
+        maybe, recent = self.items.offered.copy(), self.numbers(self._recent_keys)
+        maybe[recent[recent >= 0]] = True
+        return maybe
+
+    @cached_property
+    def popularity(self) -> Floats:
+        """By item: about its share of the next choices."""
+        shares = np.array(POPULARITY.mixture) / (self._people.sum(axis=1) + 1)
+        popularity: Floats = shares.astype(np.float32) @ self._people
+        return popularity
+
     @cached_property
     def trend(self) -> Floats:
-        """For the model's items: how much more popular each is now than it was. Co-occurrence is corrected by it."""
-        return ((self.popularity[: len(self.model.items)] + RARE) / (self.model.share + RARE)) ** TREND
+        """How much more popular each item is now than it has been, damped. Links tell only of the past."""
+        ever, rare = self._people[-1], 0.1 / max(len(self), 1)
+        trend: Floats = ((self.popularity + rare) / (ever / (ever.sum() + 1) + rare)) ** POPULARITY.trend
+        return trend
+
+    @cached_property
+    def traits(self) -> Floats:
+        """(items, TRAITS)"""
+        people = np.log(self._people + PSEUDO_PEOPLE)
+        age = np.log1p(np.maximum(self.now - self.items.launch, 0).astype(np.float32) / DAY)
+        return np.column_stack([people[-1], age, *people[:-1], self.items.score, self.items.repeat_rate])
 
     @cached_property
     def ranking(self) -> Ints:
-        leading = np.zeros(len(self.items), bool)
-        leading[self._recent] = leading[self.model.ranking[:LEADERS]] = True
-        rest = self.model.ranking[~leading[self.model.ranking]]
-        return np.append(self.by_popularity(np.flatnonzero(leading)), rest)
+        """All items, most popular first."""
+        leaders = min(POPULARITY.leaders, len(self))
+        leading = self.popularity >= np.partition(self.popularity, -leaders)[-leaders:].min(initial=np.inf)
+        rest = np.append(self.model.ranking, self._newcomer_numbers)
+        return np.append(self.by_popularity(np.flatnonzero(leading)), rest[~leading[rest]]).astype(np.int32)
 
     @cached_property
     def options(self) -> Keys:
-        return np.append(self.model.norms.options, self._membership.keys[self._new_options])
+        return np.append(self.model.baselines.options, self._membership.keys[self._new_options])
 
     @cached_property
     def option_names(self) -> list[str]:
         return self.model.option_names + pick(self._membership.names, self._new_options)
 
     @cached_property
-    def shelves(self) -> Shelves:
-        """One for each option."""
-        membership = self._membership
-        item = self.numbers(self._newcomers.keys)[owners(membership.starts)]
-        order = np.argsort(-self.popularity[item], kind="stable")
-        shelf = self.option_numbers(membership.keys)[membership.option]
-        return self.model.shelves.followed_by(Shelves.of(shelf[order], item[order], len(self.options)))
+    def options_of(self) -> ItemLists:
+        """For each item its options. One that the pool lacks is numbered after the last."""
+        fitted, since = self.model.options_of, self._membership
+        option = np.append(fitted.item, self.option_numbers(since.keys)[since.option]) % (len(self.options) + 1)
+        return ItemLists(np.append(fitted.starts, fitted.starts[-1] + since.starts[1:]), option.astype(np.int32))
 
     @cached_property
-    def fresh(self) -> Ints:
-        """The items to be given a chance."""
-        since = self._newcomers.keys[self._newcomers.first_seen > self.model.newest]
-        return np.append(self.model.fresh, self.numbers(since[:FRESH_ITEMS]))
+    def by_option(self) -> ItemLists:
+        """For each option its items, best first."""
+        return self.model.by_option.followed_by(self._in_options(self.by_popularity(self._newcomer_numbers)))
 
     @cached_property
-    def _newcomers(self) -> Directory:
-        keys = np.sort(self.items[self.by_popularity(np.arange(len(self.model.items), len(self.items)))[:NEWCOMERS]])
-        directory = self._lookup(keys)
-        rows = directory.find(keys)
-        return directory.take(rows[rows >= 0])
+    def new_by_option(self) -> ItemLists:
+        """For each option its new items."""
+        first_had = np.full(len(self._recent_keys) + 1, np.iinfo(np.int64).max)
+        np.minimum.at(first_had, self._recent_item, self._recent.time)
+        place = find(self._recent_keys, self._newcomers.keys)
+        new = is_new(
+            self._newcomers.first_seen, first_had[place], np.append(self._recent_people, 0)[place], self.model.new_since
+        )
+        return self._in_options(np.append(self.model.new, self._newcomer_numbers[new]))
+
+    def _in_options(self, items: Ints) -> ItemLists:
+        index, starts = take_rows(self.options_of.starts, items)
+        option = self.options_of.item[index]
+        return ItemLists.of(np.where(option < len(self.options), option, -1), items[owners(starts)], len(self.options))
 
     @cached_property
-    def _membership(self) -> Membership:
-        return Membership.of(self._newcomers.keys, self._newcomers, self._kind)
+    def _people(self) -> Floats:
+        """(half-lives, items). An item's most telling recent entry is left out, so that one person makes no trend."""
+        people = np.zeros((len(POPULARITY.mixture), len(self)), np.float32)
+        numbers, keys = self.numbers(self._recent_keys), len(self._recent_keys)
+        for row, half_life in enumerate(POPULARITY.recent_half_lives):
+            weight, greatest = self._liking * np.exp2(np.arange(len(self._liking)) / -half_life), np.zeros(keys)
+            np.maximum.at(greatest, self._recent_item, weight)
+            people[row, numbers[numbers >= 0]] = (sums(self._recent_item, weight, keys) - greatest)[numbers >= 0]
+        people[len(POPULARITY.recent_half_lives) :] = self.items.people.T
+        return people
+
+    @cached_property
+    def _categories(self) -> LabelIndex:
+        return LabelIndex.of(self._newcomers.category, self._newcomer_numbers)
+
+    @cached_property
+    def _tags(self) -> LabelIndex:
+        return LabelIndex.of(self._newcomers.tags, self._newcomer_numbers)
 
     @cached_property
     def _new_options(self) -> Ints:
-        return np.flatnonzero(find(self.model.norms.options, self._membership.keys) < 0)[:NEWCOMERS]
+        return np.flatnonzero(find(self.model.baselines.options, self._membership.keys) < 0)[:NEWCOMERS]

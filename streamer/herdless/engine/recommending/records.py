@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from herdless.engine.ordering import mix
-from herdless.events.texts import keys_of
+from herdless.engine.recommending.arms import signed
 from herdless_models.arrays import Ints, Keys
-from herdless_models.crowd.ranking import rank_in_group
+from herdless_models.crowd.picking import rank_in_group
 
 Entry = TypeVar("Entry")
 
@@ -22,18 +22,20 @@ class RecommendedOption(msgspec.Struct, gc=False):
     expected_rating: float
 
 
-class RecommendedItem(msgspec.Struct, gc=False):
+class RecommendedItem(msgspec.Struct, gc=False, omit_defaults=True):
     item_id: str
     score: float
     """The item's debiased score."""
     expected_rating: float
     reason: str
+    because: str | None = None
+    """The user's own item that speaks most for this one, where the reason is `similar`."""
 
 
 class Recommendations(msgspec.Struct, gc=False):
     user_id: str
     recommendation_id: str
-    """A hash of the user, the policy, and the options and items in their order."""
+    """A hash of the user and the policy, then one of the options and items in their order."""
     policy: str
     options: list[RecommendedOption]
     items: list[RecommendedItem]
@@ -47,6 +49,10 @@ class Listed(Generic[Entry]):
     user: Ints
     keys: Keys
     entries: list[Entry]
+
+    @classmethod
+    def empty(cls) -> "Listed[Entry]":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.uint64), [])
 
     def by_user(self, users: int) -> list[list[Entry]]:
         starts, entries = np.searchsorted(self.user, np.arange(users + 1)).tolist(), self.entries
@@ -62,6 +68,6 @@ def records_of(
     users: Keys, names: list[str], policy: str, options: Listed[RecommendedOption], items: Listed[RecommendedItem]
 ) -> list[Recommendations]:
     count = len(users)
-    digests = mix(mix(mix(users, keys_of([policy])), options.digests(count)), items.digests(count))
-    ids = digests.astype(">u8").tobytes().hex(" ", 8).split()
+    digests = mix(mix(users, options.digests(count)), items.digests(count))
+    ids = signed(digests, users, policy).astype(">u8").tobytes().hex(" ", 8).split()
     return list(map(Recommendations, names, ids, repeat(policy), options.by_user(count), items.by_user(count)))

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.recommending.options import Membership
 from herdless_models.arrays import Floats, Ints, Keys, distinct, owners, starts_of, take_rows
-from herdless_models.crowd.neighbours import recency
 from herdless_models.crowd.tallies import Tallies, ratio, reward_of, sums
 
-MOOD = 0.35
+CARRY_OVER = 0.35
 """How much of a user's recent departure from their own mean carries over to their next rating."""
+RECENCY = 0.8
+"""Each of a user's items counts this much less than the one after it."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Pairs:
     """0 if the user has not rated the item."""
     latest: Ints
     """The place in the activity of the pair's latest entry."""
+    of_entry: Ints
+    """The pair of each of the activity's entries."""
 
     @classmethod
     def of(cls, activity: Activity, levels: int) -> "Pairs":
@@ -65,7 +68,13 @@ class Pairs:
         reward[pair[~chosen]] = reward_of(activity.level[~chosen], levels)
         np.maximum.at(latest, pair, np.arange(len(pair)))
         choices = np.maximum(np.bincount(pair[chosen], minlength=len(codes)), 1)
-        return cls(len(activity), items, codes // width, codes % width, choices, reward, latest)
+        return cls(len(activity), items, codes // width, codes % width, choices, reward, latest, pair)
+
+    def greatest(self, by_entry: Floats) -> Floats:
+        """For each pair, the greatest of its entries' values, which are at least 0."""
+        greatest = np.zeros(len(self.user))
+        np.maximum.at(greatest, self.of_entry, by_entry)
+        return greatest
 
     @cached_property
     def starts(self) -> Ints:
@@ -108,9 +117,15 @@ def tally(pairs: Pairs, membership: Membership, effect: Floats) -> Tallies:
     return Tallies(len(membership.keys), starts, cells, choices, ratings, reward, *losses, *tastes)
 
 
-def mood(pairs: Pairs, expected: Floats) -> Floats:
+def recent_bias(pairs: Pairs, expected: Floats) -> Floats:
     """What to add to each user's next reward, from how their latest ones stood against what was `expected` of them."""
     rated = np.flatnonzero(pairs.reward)
     user, left = pairs.user[rated], (pairs.reward - expected)[rated]
     left -= ratio(sums(user, left, pairs.users), sums(user, np.ones(len(user)), pairs.users), 0)[user]
-    return MOOD * sums(user, recency(pairs.age[rated]) * left, pairs.users)
+    return CARRY_OVER * sums(user, recency(pairs.age[rated]) * left, pairs.users)
+
+
+def recency(age: Ints) -> Floats:
+    """The weight of a user's item by how many others came after it. A long history's weights sum to about 1."""
+    weight: Floats = (1 - RECENCY) * np.exp(np.log(RECENCY) * age)
+    return weight

@@ -12,6 +12,7 @@ from msgspec import Meta
 from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.records import Recommendations
+from herdless.engine.recommending.request import Request, Rules
 from herdless.events.texts import keys_of
 from herdless.events.times import now
 from herdless.http.api.route import Id, Name, OneQuery, Sources, route
@@ -70,9 +71,7 @@ async def recommendations(sources: Sources, query: RecommendationsQuery) -> User
 
     def answer(session: Session) -> UserList:
         activity, recommender = _activity(session, query.id), session.recommender()
-        [record], _ = recommender.recommend(
-            activity, count=query.count, category=query.category, exclude=exclude, candidates=candidates
-        )
+        [record], _ = recommender.recommend(activity, Request(query.count, exclude, candidates, Rules(query.category)))
         keys = np.sort(keys_of([item.item_id for item in record.items]))
         directory = recommender.lookup(keys)
         shown = directory.take(directory.find(keys))

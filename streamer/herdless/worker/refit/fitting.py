@@ -1,16 +1,16 @@
 """One refit: draw bounded samples from the tables, fit, and check the result before anyone relies on it."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.descriptions import leading
-from herdless.engine.recommending.model import SAMPLE_ENTRIES, SAMPLE_USERS, CrowdModel, fit_crowd
-from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.sampling import items_to_fit, items_to_offer, users_to_fit
+from herdless.engine.recommending.model import CrowdModel
+from herdless.engine.refit import refit_crowd
+from herdless.engine.sampling import items_to_fit
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.memory import give_back
@@ -33,7 +33,7 @@ def fit_models(
     """One after the other, so that their samples are never in memory together."""
     models = _fit_scores(tables, held, scoring, version)
     give_back()
-    crowd = _fit_crowd(tables, recommending)
+    crowd = refit_crowd(Stored(tables), tables.scale, recommending, tables.fits.crowd())
     give_back()
     return models, crowd
 
@@ -55,29 +55,20 @@ def _fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, v
     return models
 
 
-def _fit_crowd(tables: TableReader, recommending: RecommendingSettings) -> CrowdModel:
-    activity = _sample_users(tables)
-    used = np.unique(activity.item)
-    offered = _sample_items(tables, lambda directory: items_to_offer(directory, used))
-    crowd = fit_crowd(activity, offered, tables.sizes("users", "facts"), tables.scale, recommending)
-    recommender = Recommender(crowd, used[:0], lambda _: offered, tables.scale, recommending)
-    lists, _ = recommender.recommend(activity.take(np.arange(min(len(activity), 20))))
-    if not all(math.isfinite(option.index + option.expected_rating) for each in lists for option in each.options):
-        raise ArithmeticError("the crowd model gives indices that are not finite")
-    return crowd
+@dataclass(frozen=True)
+class Stored:
+    """The tables, as a refit draws from them."""
 
+    tables: TableReader
 
-def _sample_users(tables: TableReader) -> Activity:
-    """Redis lists a hash in an order as good as random, so the first pages are a fair sample at a bounded cost."""
-    pages, users, entries = [tables.users(np.zeros(0, np.uint64)).activity()], 0, 0
-    for page in tables.scan_activity():
-        pages.append(page)
-        users, entries = users + len(page), entries + len(page.item)
-        if users >= SAMPLE_USERS or entries >= SAMPLE_ENTRIES:
-            break
-    activity = Activity.concatenate(pages)
-    pages.clear()
-    return users_to_fit(activity.take(np.unique(activity.users, return_index=True)[1]))
+    def population(self) -> int:
+        return self.tables.sizes("users", "facts")
+
+    def users(self) -> Iterable[Activity]:
+        return self.tables.first_users()
+
+    def items(self, choose: Callable[[Directory], Ints]) -> Directory:
+        return _sample_items(self.tables, choose)
 
 
 def _sample_items(tables: TableReader, choose: Callable[[Directory], Ints]) -> Directory:

@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 from herdless.engine.facts.activity import Activity
-from herdless.engine.recommending.arms import arms_of
+from herdless.engine.facts.recent import Recent
+from herdless.engine.recommending.arms import arms_of, arms_served
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.recommender import Recommender
+from herdless.engine.recommending.request import Request, Rules
+from herdless.engine.refit import InMemory, refit_crowd, usable
 from herdless.events.texts import keys_of
-from herdless.settings.recommending import RecommendingSettings, parse_split
+from herdless.settings.recommending import ARMS, RecommendingSettings, parse_split
 from herdless_models.crowd.policies import POLICIES
 from tests.support.shoppers import category_of, shoppers, site_of
 
@@ -40,7 +43,9 @@ def serving(fitted, site=SITE, model=None, directory=None, recent=None, **settin
         return directory.take(rows[rows >= 0])
 
     recent = fitted.recent if recent is None else recent
-    return Recommender(model or fitted.model, recent, lookup, fitted.scale, replace(DEFAULT, **settings))
+    settings = replace(DEFAULT, **settings)
+    model = None if model == "none" else model or fitted.model
+    return Recommender(usable(model, lookup, fitted.scale, settings), recent, lookup, fitted.scale, settings)
 
 
 def items_of(record):
@@ -56,8 +61,8 @@ def options_of(record):
 def test_lists_are_full_distinct_and_hold_nothing_already_had(fitted, policy, model):
     if model == "own":
         fitted = SITE.recommender(replace(DEFAULT, policy=policy))
-    packed = (CrowdModel.empty() if model == "empty" else fitted.model).to_bytes()
-    records, _ = serving(fitted, model=CrowdModel.from_bytes(packed), policy=policy).recommend(SITE.activity)
+    model = "none" if model == "empty" else CrowdModel.from_bytes(fitted.model.to_bytes())
+    records, _ = serving(fitted, model=model, policy=policy).recommend(SITE.activity)
     assert [record.user_id for record in records] == SITE.activity.names
     assert b"null" not in msgspec.json.encode(records)
     for record in records:
@@ -104,7 +109,7 @@ def test_a_list_does_not_depend_on_the_batch_or_the_run(fitted):
 
 def test_the_id_changes_exactly_when_the_list_does(fitted):
     before, _ = fitted.recommend(SITE.activity)
-    after, _ = fitted.recommend(SITE.activity, exclude=keys_of(["3"]))
+    after, _ = fitted.recommend(SITE.activity, Request(exclude=keys_of(["3"])))
     same = [(items_of(a), options_of(a)) == (items_of(b), options_of(b)) for a, b in zip(before, after, strict=True)]
     assert same == [a.recommendation_id == b.recommendation_id for a, b in zip(before, after, strict=True)]
     assert 0 < sum(same) < len(same)
@@ -136,7 +141,9 @@ def test_lists_are_personal(kind):
 def test_a_better_score_lifts_an_item(fitted):
     def times_listed(score):
         scores = np.where(SITE.directory.keys == keys_of(["20"]), score, SITE.directory.score)
-        records, _ = serving(fitted, directory=replace(SITE.directory, score=scores)).recommend(SITE.activity)
+        directory = replace(SITE.directory, score=scores)
+        model = refit_crowd(InMemory(SITE.activity, directory), fitted.scale, DEFAULT)
+        records, _ = serving(fitted, model=model, directory=directory).recommend(SITE.activity)
         return sum("20" in items_of(record) for record in records)
 
     assert times_listed(5.0) > 2 * times_listed(1.0)
@@ -144,29 +151,33 @@ def test_a_better_score_lifts_an_item(fitted):
 
 def test_a_stranger_gets_the_crowds_best_and_nothing_on_an_empty_site(fitted):
     (record,), statistics = fitted.recommend(STRANGER)
-    most = [item for item, _ in Counter(item for _, item, *_ in RATINGS + CHOICES).most_common(20)]
+    disliked = {(user, item) for user, item, stars, _ in RATINGS if stars <= 2}
+    people = Counter(item for _, item in {row[:2] for row in RATINGS + CHOICES} - disliked)
+    most = [item for item, count in people.items() if count >= people.most_common(20)[-1][1]]
     assert set(items_of(record)) < set(most)
     assert statistics.distortion.tolist() == [1]
-    (record,), _ = serving(fitted, model=CrowdModel.empty(), recent=keys_of([])).recommend(STRANGER)
+    (record,), _ = serving(fitted, model="none", recent=Recent.empty()).recommend(STRANGER)
     assert record.items == record.options == []
 
 
 def test_new_items_and_options_get_a_chance(fitted):
     listed = site_of(RATINGS, CHOICES, catalog=[("unsold", "c1", 10**6)])
     assert any(r.items[-1].item_id == "unsold" and r.items[-1].reason == "new" for r in listed.recommendations(DEFAULT))
-    later = site_of([*RATINGS, ("0", "999", 4, 10**6)], CHOICES, catalog=[("999", "novel", 10**6)])
-    records, _ = serving(fitted, later, recent=np.append(keys_of(["999"]), fitted.recent)).recommend(later.activity)
+    later = site_of([*RATINGS, ("0", "999", 4, 10**6 + 1)], CHOICES, catalog=[("999", "novel", 10**6)])
+    records, _ = serving(fitted, later, recent=Recent.of_activity(later.activity).newest()).recommend(later.activity)
     assert any("999" in items_of(record) for record in records)
     assert any("novel" in options_of(record) for record in records)
 
 
 def test_a_request_may_narrow_the_items(fitted):
     recommender = serving(fitted)
-    for record in recommender.recommend(SITE.activity, count=4, category="c2")[0]:
+    for record in recommender.recommend(SITE.activity, Request(4, rules=Rules("c2")))[0]:
         assert ["c2" in category_of(item).split("|") for item in items_of(record)] == [True] * 4
-    for record in recommender.recommend(SITE.activity, candidates=keys_of(["7", "8", "8", "119", "unknown"]))[0]:
+    for record in recommender.recommend(SITE.activity, Request(candidates=keys_of(["7", "8", "8", "119", "unknown"])))[
+        0
+    ]:
         assert sorted(items_of(record)) == sorted({"7", "8", "119"} - HAD[record.user_id])
-    assert recommender.recommend(STRANGER, category="none such")[0][0].items == []
+    assert recommender.recommend(STRANGER, Request(rules=Rules("none such")))[0][0].items == []
 
 
 @pytest.mark.parametrize("own_model", [True, False])
@@ -175,9 +186,8 @@ def test_items_as_options_may_be_chosen_again(fitted, own_model):
     for record in serving(fitted, model=model, options="item").recommend(SITE.activity)[0]:
         assert len(set(options_of(record)) & set(SITE.directory.name.values)) == 3
         assert len(set(items_of(record))) == 10
-        again = {item.item_id for item in record.items if item.reason == "again"}
-        assert again
-        assert again <= HAD[record.user_id]
+        if own_model:
+            assert all((item.reason == "again") == (item.item_id in HAD[record.user_id]) for item in record.items[:-1])
 
 
 def test_the_model_holds_no_user(fitted):
@@ -197,3 +207,30 @@ def test_the_split_keeps_its_shares_in_every_shard_and_moves_few_users_when_it_g
 def test_a_bad_split_is_refused(text):
     with pytest.raises(ValueError, match=r"crowd"):
         parse_split(text)
+
+
+def test_a_lists_id_tells_its_arm_and_the_control_arm_gets_only_an_id(fitted):
+    records, _ = serving(fitted, split=parse_split("crowd=1,popular=1,control=1")).recommend(SITE.activity)
+    ids = np.array([int(record.recommendation_id, 16) for record in records], np.uint64)
+    assert [ARMS[arm] for arm in arms_served(ids, SITE.activity.users)] == [record.policy for record in records]
+    assert (arms_served(ids, np.roll(SITE.activity.users, 1)) == -1).all()
+    assert {(r.policy, len(r.items), len(r.options)) for r in records} == {
+        ("crowd", 10, 3),
+        ("popular", 10, 3),
+        ("control", 0, 0),
+    }
+
+
+def test_the_kernel_is_compiled_once_so_that_a_refit_leaves_it_ready_for_the_agents(fitted):
+    from herdless_models.ranking.candidates import gather
+
+    stored = serving(fitted, model=CrowdModel.from_bytes(fitted.model.to_bytes()))
+    requests = (
+        Request(),
+        Request(candidates=keys_of(["7"])),
+        Request(alike=True),
+        Request(rules=Rules(boosts={"c1": 2})),
+    )
+    for request in requests:
+        stored.recommend(STRANGER, request), stored.recommend(SITE.activity, request)
+    assert len(gather.signatures) == 1

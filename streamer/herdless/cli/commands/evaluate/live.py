@@ -18,9 +18,10 @@ from herdless.settings.service import ConnectionSettings
 def command(
     since: datetime | None, out: Path | None, recommending: RecommendingSettings, connection: ConnectionSettings
 ) -> None:
-    """Compare the uptake and ratings of each policy in a running split.
+    """Compare the uptake, click-through and ratings of each arm of a running split.
 
-    Give the same --split as the workers have. Its last policy is the control.
+    The ids in impressions tell which arm served each user. Without impressions, give the workers' --split: it is
+    checked against the ids in choices. The last arm is the one that the others are compared with.
     """
     from herdless.evaluation.live import compare_arms
     from herdless.evaluation.showing import print_arms
@@ -34,9 +35,7 @@ def command(
     tables = TableReader.connect(connection)
     start = int(since.replace(tzinfo=UTC).timestamp()) * SECOND if since else EARLIEST
     with working("Reading every user"):
-        results = compare_arms(tables.scan_activity(), tables.scale, recommending, start)
+        results = compare_arms((page.activity() for page in tables.scan_users()), tables.scale, recommending, start)
     if out:
         write_records(results, out)
     print_arms(results)
-    if not any(result.value for result in results[: len(recommending.arms)]):
-        click.echo("No choice has carried a recommendation_id. Copy it from the list into each choice that came of it.")

@@ -23,6 +23,7 @@ COUNT = click.IntRange(1)
     "--refresh-every", type=COUNT, default=100, show_default=True, help="Events between updates of popularity."
 )
 @click.option("--tested", type=COUNT, default=20_000, show_default=True, help="Most events to test, spread evenly.")
+@click.option("--periods", type=COUNT, default=4, show_default=True, help="Most refits to test, spread evenly.")
 @figures_option
 @with_settings(recommending=RecommendingSettings, scoring=ScoringSettings, files=FileSettings)
 def command(
@@ -31,6 +32,7 @@ def command(
     refit_every: int,
     refresh_every: int,
     tested: int,
+    periods: int,
     out: Path | None,
     recommending: RecommendingSettings,
     scoring: ScoringSettings,
@@ -45,8 +47,9 @@ def command(
     keep_freed_memory()
 
     from herdless.evaluation import recommendations as evaluation
-    from herdless.evaluation.hits import usual_listers
+    from herdless.evaluation.hits import our_methods
     from herdless.evaluation.replay import Timeline
+    from herdless.evaluation.rivals import rivals
     from herdless.evaluation.showing import print_errors, print_hits
     from herdless.files.reading import read_site
     from herdless.files.writing import check_destination, write_records
@@ -55,9 +58,10 @@ def command(
     if out:
         check_destination(out)
     timeline, settings = Timeline(read_site(file, files, scoring, choices)), replace(recommending, split=())
-    with working(f"Replaying {len(timeline):,} events with {len(timeline) // refit_every:,} refits"):
-        schedule = evaluation.Schedule(refit_every, refresh_every, tested)
-        outcomes = evaluation.replay(timeline, settings, usual_listers(timeline, settings), schedule)
+    with working(f"Replaying {len(timeline):,} events"):
+        schedule = evaluation.Schedule(refit_every, refresh_every, tested, periods)
+        methods = our_methods(timeline, settings) | rivals(timeline, settings)
+        outcomes = evaluation.replay(timeline, settings, methods, schedule)
     hits = evaluation.hit_figures(timeline, outcomes)
     errors = evaluation.error_figures(timeline, outcomes, settings.options)
     if out:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from herdless.engine.facts.activity import CHOSEN
 from herdless.engine.recommending.options import Membership
+from herdless.engine.recommending.parameters import LIKING
 from herdless.engine.recommending.statistics import Pairs
 from herdless.engine.scoring.directory import Directory
 from herdless.settings.scale import Scale
@@ -28,8 +30,24 @@ def rating_of_reward(reward: Floats, scale: Scale) -> Floats:
     return np.clip(scale.low + scale.step * (reward * (scale.levels + 1) - 1), scale.low, scale.high)
 
 
+def place_of_reward(reward: Floats, levels: int) -> Floats:
+    """From 0 at the bottom of the scale to 1 at its top."""
+    return (reward * (levels + 1) - 1) / (levels - 1)
+
+
+def liking_of(reward: Floats, levels: int) -> Floats:
+    """0 for a dislike, 1 for a like, and between for a middling rating. A reward of 0 is no rating, and gives 1."""
+    share = (place_of_reward(reward, levels) - LIKING.disliked) / (LIKING.liked - LIKING.disliked)
+    return np.where(reward > 0, share.round(6).clip(0, 1), 1)
+
+
+def liking_of_level(level: Ints, levels: int) -> Floats:
+    """Likewise, for levels as in `Activity`."""
+    return liking_of(np.where(level == CHOSEN, 0, reward_of(level, levels)), levels)
+
+
 @dataclass(frozen=True)
-class Norms:
+class Baselines:
     """`reward`, `loss` and `share` have one more entry than there are options: the site's, for any other option."""
 
     options: Keys
@@ -46,8 +64,8 @@ class Norms:
     """For each of the sorted `items`, how far above the usual its raters rate everything. The last entry is 0."""
 
     @classmethod
-    def of(cls, crowd: Tallies, kept: Keys, places: Ints, levels: int) -> "Norms":
-        """The norms of the options `kept`, which are at `places` in the crowd's tallies."""
+    def of(cls, crowd: Tallies, kept: Keys, places: Ints, levels: int) -> "Baselines":
+        """The baselines of the options `kept`, which are at `places` in the crowd's tallies."""
         ratings, total = crowd.by_option(crowd.ratings)[places], crowd.ratings.sum()
         reward = crowd.reward.sum() / total if total else 0.5
         loss = crowd.loss.sum() / total if total else -np.log(reward_of(np.arange(levels), levels)).mean()
@@ -56,12 +74,12 @@ class Norms:
         shares = (np.append(crowd.by_option(crowd.choices)[places], 0) + 1) / (crowd.choices.sum() + len(kept) + 1)
         return cls(kept, np.append(rewards, reward), np.append(losses, loss), shares)
 
-    def with_items(self, pairs: Pairs, standing: "Standing") -> "Norms":
-        """With what the sample's ratings say of items. `standing` is of `pairs.items`."""
+    def with_items(self, pairs: Pairs, ratings: "ItemRatings") -> "Baselines":
+        """With what the sample's ratings say of items. `ratings` is of `pairs.items`."""
         rated = np.flatnonzero(pairs.reward)
         user, item, reward = pairs.user[rated], pairs.item[rated], pairs.reward[rated]
-        spread = standing.spread(item, reward)
-        left = reward - (standing.usual + standing.effects(spread))[item]
+        spread = ratings.spread(item, reward)
+        left = reward - (ratings.usual + ratings.effects(spread))[item]
         of_user = sums(user, left, pairs.users) / (np.bincount(user, minlength=pairs.users) + PSEUDO_OWN_RATINGS)
         raters = np.bincount(item, minlength=len(pairs.items))
         leniency = sums(item, of_user[user], len(raters))[raters > 1] / raters[raters > 1]
@@ -76,7 +94,7 @@ class Norms:
     def shares(self, options: int) -> Floats:
         return widened(self.share[:-1], options, self.share[-1])
 
-    def standing(self, items: Keys, membership: Membership, directory: Directory, scale: Scale) -> "Standing":
+    def item_ratings(self, items: Keys, membership: Membership, directory: Directory, scale: Scale) -> "ItemRatings":
         usual = membership.averaged(self.reward[find(self.options, membership.keys)])
         usual += self.leniency[find(self.items, items)]
         rows = directory.find(items)
@@ -84,11 +102,11 @@ class Norms:
         count, mean = np.zeros(len(items)), usual.copy()
         count[known] = directory.count[rows[known]]
         mean[known] = np.nan_to_num(reward_of_rating(directory.raw_mean[rows[known]], scale))
-        return Standing(count, usual, count * (mean - usual))
+        return ItemRatings(count, usual, count * (mean - usual))
 
 
 @dataclass(frozen=True)
-class Standing:
+class ItemRatings:
     """How some items have been rated, against what is usual for their options and their raters."""
 
     count: Floats

@@ -1,0 +1,1 @@
+"""Ranking items for a user: where candidates come from, and the learned blend that orders them."""

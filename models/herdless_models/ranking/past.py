@@ -1,0 +1,51 @@
+"""The items that users have had: what sources learn from, and what they start from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from herdless_models.arrays import Bools, Floats, Ints, owners
+
+VISIT_GAP = 3600 * 10**6
+"""Microseconds without an event, after which a user's next one begins a new visit."""
+
+
+@dataclass(frozen=True)
+class Past:
+    """Ragged by user, oldest first. An item comes once for each user, at the time when they last had it."""
+
+    starts: Ints
+    item: Ints
+    """Its number, or -1 if it has none."""
+    time: Ints
+    strength: Floats
+    """How far the user went with the item, where 1 is usual on the site. A view is less than a purchase."""
+    liking: Floats
+    """From 0 for a dislike to 1. It is 1 where they gave no rating."""
+
+    @cached_property
+    def user(self) -> Ints:
+        return owners(self.starts)
+
+    @cached_property
+    def age(self) -> Ints:
+        """How many of the user's items came later."""
+        return self.starts[self.user + 1] - 1 - np.arange(len(self.item))
+
+    @cached_property
+    def in_last_visit(self) -> Bools:
+        visit = np.cumsum(np.diff(self.time, prepend=self.time[:1]) > VISIT_GAP)
+        same: Bools = visit == visit[self.starts[self.user + 1] - 1]
+        return same
+
+    @cached_property
+    def by_item(self) -> Ints:
+        """The entries in order of item."""
+        return np.sort(self.item.astype(np.int64) << 32 | np.arange(len(self.item))) & 0xFFFFFFFF
+
+    def with_liking(self, liking: Floats) -> "Past":
+        return replace(self, liking=liking)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1

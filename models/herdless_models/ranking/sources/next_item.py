@@ -1,0 +1,35 @@
+"""What people choose next: a ridge regression from a user's latest items to the one that follows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless_models.arrays import Floats, Ints
+from herdless_models.ranking.lists import Links
+from herdless_models.ranking.past import Past
+from herdless_models.ranking.ridge import Ridge
+
+
+@dataclass(frozen=True)
+class NextItem:
+    window: int = 40
+    """How many of a user's latest items count."""
+    decay: float = 0.6
+    """An item weighs (its age + 1) to the minus this."""
+    backward: float = 0.5
+    """What came before an item counts as this much of what came after it."""
+    ridge: Ridge = Ridge(links=160)
+    default_weight: float = 0.5
+
+    def fit(self, crowd: Past, items: int) -> Links:
+        weights = self._by_age(np.arange(self.window))
+        together = np.pad(np.correlate(weights, weights, "full"), 1)
+        following = np.concatenate([self.backward * weights[::-1], [0], weights]) / (1 + self.backward)
+        return self.ridge.fit(crowd, items, together, following)
+
+    def weigh(self, users: Past) -> Floats:
+        by_age: Floats = np.append(self._by_age(np.arange(self.window)), 0).take(users.age, mode="clip")
+        return by_age * self.ridge.inputs(users)
+
+    def _by_age(self, age: Ints) -> Floats:
+        return (age + 1.0) ** -self.decay

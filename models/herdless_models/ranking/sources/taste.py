@@ -1,0 +1,25 @@
+"""What the same people like in the long run, in any order: EASE (Steck 2019) over long stretches of each history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdless_models.arrays import Floats
+from herdless_models.ranking.lists import Links
+from herdless_models.ranking.past import Past
+from herdless_models.ranking.ridge import Ridge
+
+
+@dataclass(frozen=True)
+class Taste:
+    window: int = 60
+    """Two items of one user count for less the further apart they are, and for nothing at this distance."""
+    ridge: Ridge = Ridge(links=40, dropout=0.5)
+    default_weight: float = 0.3
+
+    def fit(self, crowd: Past, items: int) -> Links:
+        nearness = 1 - np.abs(np.arange(-self.window, self.window + 1)) / self.window
+        return self.ridge.fit(crowd, items, nearness, nearness)
+
+    def weigh(self, users: Past) -> Floats:
+        return np.maximum(1 - users.age / self.window, 0) * users.strength * users.liking

@@ -1,0 +1,152 @@
+"""Learning a site's blend, by making lists again for the moments before its latest events."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.recent import Recent
+from herdless.engine.ordering import mix
+from herdless.engine.recommending.audience import Audience
+from herdless.engine.recommending.baselines import liking_of_level
+from herdless.engine.recommending.features import DEFAULT_BLEND, FEATURES, Candidates, Scope, candidates_of
+from herdless.engine.recommending.history import History
+from herdless.engine.recommending.items import people_of
+from herdless.engine.recommending.parameters import QUOTAS
+from herdless.engine.recommending.pool import site_time
+from herdless.engine.recommending.recommender import Recommender
+from herdless.engine.sampling import portions
+from herdless_models.arrays import Floats, Ints, Keys, owners, take_rows
+from herdless_models.crowd.picking import highest
+from herdless_models.ranking.blend import Blend, Examples, Trainer
+from herdless_models.ranking.sources import fit_links
+
+SALT = np.array([0x626C656E64], np.uint64)
+
+
+@dataclass(frozen=True)
+class Learning:
+    events: int = 20_000
+    """The most that are held out and learned from."""
+    per_user: int = 12
+    entries: int = 1_500_000
+    """The most that the histories before those events may hold in all, which bounds the work."""
+    evenness: float = 0.6
+    """Each of a user's events weighs their number to the minus this."""
+    hidden: float = 0.2
+    """The share of the steps from one item to the next that may be hidden from the links at a time..."""
+    turns: int = 5
+    """...unless that takes more fits than these."""
+    periods: int = 4
+    """The events are split into so many, each of which sees the popularity of its start."""
+    slots: int = 48
+    """Of its candidates, an example keeps the one chosen and a sample of the rest."""
+    least_examples: int = 200
+    checked_one_in: int = 6
+    """Of users, whose examples are kept to compare the new blend with the old."""
+    middling: float = 3.0
+    """A rating's liking is raised to this power, so that a middling one counts for little."""
+    trainer: Trainer = Trainer()
+
+
+LEARNING = Learning()
+
+
+@dataclass(frozen=True)
+class Lessons:
+    blend: Blend
+    uptake: float
+
+
+def held_out(sample: Activity) -> Ints:
+    """The entries to learn from, in order of time: the latest, but only a few of any user's, and at most half."""
+    user, entry = owners(sample.starts), np.arange(len(sample.item))
+    before, after = entry - sample.starts[user], sample.starts[user + 1] - 1 - entry
+    # Another event on the item that the user is already looking at is not one that a list could have led to.
+    entry = np.flatnonzero((after < LEARNING.per_user) & (after < before) & (sample.item != np.roll(sample.item, 1)))
+    entry = entry[np.argsort(-sample.time[entry], kind="stable")[: LEARNING.events]]
+    return entry[np.cumsum(before[entry]) <= LEARNING.entries][::-1]
+
+
+def learn(served: Recommender, sample: Activity, history: History, row_of_entry: Ints) -> Lessons:
+    """`history` is of the whole sample, and `row_of_entry` has each entry's row there, or -1.
+
+    Links that had seen an event would seem to foretell it. So they are fitted again without the events to learn from,
+    and in several turns if those are so large a part of the site that the rest would give much weaker links.
+    """
+    entries, model = held_out(sample), served.model
+    user, random = owners(sample.starts)[entries], np.random.default_rng(0)
+    liking = liking_of_level(sample.level[entries], served.scale.levels)
+    weight = model.kinds.of(sample.details.kind[entries]) * liking**LEARNING.middling
+    weight /= np.bincount(user)[user] ** LEARNING.evenness
+
+    features = np.zeros((len(entries), len(FEATURES), LEARNING.slots), np.float32)
+    padding, uptake = np.zeros((len(entries), LEARNING.slots), np.float32), np.zeros(len(entries))
+    turns = min(math.ceil(len(entries) / max(LEARNING.hidden * (len(history) - len(sample)), 1)), LEARNING.turns)
+    links, first = [], np.append(history.first_time, 0)[row_of_entry[entries]] == sample.time[entries]
+    for turn in range(turns):
+        seen = np.setdiff1d(np.arange(len(history)), row_of_entry[entries[first & (user % turns == turn)]])
+        links.append(fit_links(history.take(seen).past(len(sample)), len(model.items)))
+    for period, then in _periods(served, sample, history, entries):
+        for turn in range(turns):
+            own = period[user[period] % turns == turn]
+            before = portions(sample, user[own], sample.starts[user[own]], entries[own])
+            for some, audience in then.audiences(before):
+                pool, rows = audience.pool, own[some]
+                chosen = pool.numbers(sample.item[entries[rows]])
+                uptake[rows] = _uptake(audience, chosen, served.settings.list_options)
+                found = candidates_of(
+                    audience, Scope(pool.maybe_on_offer, [(pool.ranking, QUOTAS.popular)]), links[turn]
+                )
+                features[rows], padding[rows] = _sampled(found, chosen, random)
+                weight[rows] *= (found.item == chosen[:, None]).any(axis=1) & (chosen >= 0)
+    examples = Examples(features, padding, weight.astype(np.float32))
+    return Lessons(better_blend(examples, sample.users[user], model.blend), float(uptake.sum() / (len(uptake) + 1)))
+
+
+def better_blend(examples: Examples, users: Keys, old: Blend) -> Blend:
+    """A new one, unless it does worse than the `old` for users that neither has learned from."""
+    usable, checked = examples.weight > 0, mix(users, SALT) % np.uint64(LEARNING.checked_one_in) == 0
+    if np.count_nonzero(usable & ~checked) < LEARNING.least_examples or not (usable & checked).any():
+        return old
+    new = LEARNING.trainer.fit(examples.take(np.flatnonzero(usable & ~checked)), DEFAULT_BLEND)
+    check = examples.take(np.flatnonzero(usable & checked))
+    return new if check.loss(new) < check.loss(old) else old
+
+
+def _periods(
+    served: Recommender, sample: Activity, history: History, entries: Ints
+) -> Iterator[tuple[Ints, Recommender]]:
+    """The places in `entries` some at a time, with a recommender that knows only of the popularity before them."""
+    model = served.model
+    history, events = history.take(np.argsort(history.time, kind="stable")), Recent.of_activity(sample)
+    periods = min(LEARNING.periods, -(-len(entries) // 100))
+    for rows in np.array_split(np.arange(len(entries)), periods) if periods else ():
+        start = sample.time[entries[rows[0]]]
+        recent = events.take(np.flatnonzero(sample.time < start)).newest()
+        people = people_of(history.take(np.flatnonzero(history.first_time < start)), len(model.items))
+        items = replace(model.items, people=people, offered=model.items.launch < start)
+        then = replace(model, items=items, latest=site_time(recent.time))
+        yield rows, Recommender(then, recent, served.lookup, served.scale, served.settings)
+
+
+def _sampled(found: Candidates, chosen: Ints, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """The features and padding of the chosen item, then of others at random."""
+    priority = random.random(found.item.shape) + (found.item < 0) - (found.item == chosen[:, None])
+    slot = np.argsort(priority, axis=1)[:, : LEARNING.slots]
+    padding = np.where(np.take_along_axis(found.item, slot, 1) < 0, -1e4, 0)
+    return found.features[np.arange(len(slot))[:, None], :, slot].transpose(0, 2, 1), padding
+
+
+def _uptake(audience: Audience, chosen: Ints, picks: int) -> Floats:
+    """The share of each chosen item's options that are among its user's top ones, scaled so that chance gives 0."""
+    options_of, options = audience.pool.options_of, audience.tallies.options
+    if options <= picks:
+        return np.zeros(len(chosen))
+    index, starts = take_rows(options_of.starts, chosen.clip(0))
+    user = owners(starts)
+    on_top = (highest(audience.index, picks)[user] == options_of.item[index, None]).any(axis=1) & (chosen[user] >= 0)
+    share: Floats = np.bincount(user, on_top, len(chosen)) / np.diff(starts)
+    return (share - picks / options) / (1 - picks / options)
