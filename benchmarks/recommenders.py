@@ -1,167 +1,109 @@
-"""Race our lists against the `implicit` library's, in the replay of `herdless evaluate recommendations`.
+"""Race our lists against SASRec and the simple rivals, with what each costs to train.
 
-    .venv/bin/pip install -r benchmarks/requirements-recommenders.txt
-    .venv/bin/python -m benchmarks.recommenders ratings.csv --scale 0.5:5:0.5 --catalog movies.csv
+\b
+    python -m venv /tmp/sasrec && /tmp/sasrec/bin/pip install -r benchmarks/requirements-recommenders.txt
+    .venv/bin/python -m benchmarks.recommenders ratings.csv --python /tmp/sasrec/bin/python
 
-Every method is retrained at the same moments and sees each user's events up to the one tested. Each peer's settings
-are chosen on the very file that it is then tested on, which favours it. A short list is filled from recent popularity.
+As in SASRec's paper, each user's last ratings are hidden and every method is trained once on the rest. Each hidden
+rating that is a like is then asked for, given the user's ratings before it. A rival's settings, and SASRec's number of
+epochs, are the best on those very ratings, which favours them.
 """
 
-import itertools
-import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import json
+import subprocess
+import time
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from implicit.cpu.als import AlternatingLeastSquares
-from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
-from scipy.sparse import csr_matrix
+import polars as pl
 
 from herdless.cli.options import with_settings
 from herdless.engine.facts.activity import Activity
-from herdless.engine.recommending.model import CrowdModel
-from herdless.evaluation import recommendations as evaluation
-from herdless.evaluation import showing
-from herdless.evaluation.hits import Lister, first_unseen, hits_of, usual_listers
-from herdless.evaluation.replay import Moment, Period, Timeline, evenly, periods
+from herdless.engine.recommending.baselines import liking_of_level
+from herdless.engine.site import Site
+from herdless.evaluation.hits import our_methods
+from herdless.evaluation.means import Mean
+from herdless.evaluation.replay import Timeline, periods
+from herdless.evaluation.rivals import rivals
+from herdless.events.batches import Ratings
+from herdless.events.texts import Texts
 from herdless.files.reading import read_site
 from herdless.settings.files import FileSettings
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
-from herdless_models.arrays import Floats, Ints, Keys, owners
+from herdless.terminal.printing import print_table
+from herdless_models.arrays import Bools, Ints, Keys, owners
 
-TUNING_PERIODS, TUNING_EVENTS = 4, 2000
-EVER = 10**9
-WINDOWS, HISTORIES = (20_000, EVER), (5, EVER)
-
-
-def recent_counts(moment: Moment, half_life: float) -> Floats:
-    weights = np.exp2(np.arange(len(moment.recent)) / -half_life)
-    return np.bincount(moment.directory.find(moment.recent), weights, len(moment.directory))
+HIDDEN = 5
+"""Ratings of each user who has more than twice as many."""
+Lists = tuple[Ints, Keys]
 
 
-@dataclass
-class RecentlyPopular:
-    half_life: int
-
-    def refit(self, period: Period, model: CrowdModel) -> None:
-        pass
-
-    def lists(self, moment: Moment, users: Activity) -> tuple[Ints, Keys]:
-        return first_unseen(moment.directory.keys, recent_counts(moment, self.half_life), users, RecommendingSettings())
+def hidden_events(timeline: Timeline) -> Bools:
+    lengths, order = np.bincount(timeline.user), np.argsort(timeline.user, kind="stable")
+    later = np.cumsum(lengths)[timeline.user] - 1 - np.argsort(order)
+    return (later < HIDDEN) & (lengths[timeline.user] > 2 * HIDDEN)
 
 
-@dataclass
-class Implicit:
-    timeline: Timeline = field(repr=False)
-    window: int
-    """It trains on this many of the latest events."""
-    history: int
-    """And describes a user by this many of their latest items."""
-
-    def train(self, crowd: csr_matrix) -> Any:
-        raise NotImplementedError
-
-    def scores(self, users: csr_matrix) -> Floats:
-        raise NotImplementedError
-
-    def refit(self, period: Period, model: CrowdModel) -> None:
-        events, self.trained = slice(max(period.start.event - self.window, 0), period.start.event), None
-        self.items, item = np.unique(self.timeline.item[events], return_inverse=True)
-        if len(item):
-            user = np.unique(self.timeline.user[events], return_inverse=True)[1]
-            self.trained = self.train(csr_matrix((np.ones(len(item), np.float32), (user, item))))
-
-    def lists(self, moment: Moment, users: Activity) -> tuple[Ints, Keys]:
-        user, item = owners(users.starts), moment.directory.find(users.item)
-        scores = np.tile(1e-12 * recent_counts(moment, 1000), (len(users), 1))
-        if self.trained is not None:
-            latest = users.starts[user + 1] - np.arange(len(user)) <= self.history
-            had = csr_matrix((np.ones(latest.sum(), np.float32), (user[latest], item[latest])), scores.shape)
-            scores[:, self.items] += self.scores(had[:, self.items])
-        scores[user, item] = -np.inf
-        length = min(RecommendingSettings().list_items, scores.shape[1])
-        top = np.argpartition(-scores, length - 1, axis=1)[:, :length]
-        return np.repeat(np.arange(len(users)), length), moment.directory.keys[top.ravel()]
+def only(timeline: Timeline, events: Ints) -> Timeline:
+    """Equal times are spread by microseconds, so that the order stays the timeline's."""
+    site, item = timeline.site, timeline.item[events]
+    users, times = Texts(timeline.user[events], site.activity.names), timeline.time[events]
+    times = times + np.arange(len(times)) - np.searchsorted(times, times)
+    about = site.directory.name[item], site.directory.category[item]
+    return Timeline(Site(site.scoring, Ratings(users, *about, times, timeline.level[events].astype(np.uint8))))
 
 
-@dataclass
-class ALS(Implicit):
-    factors: int
-    regularization: float
-
-    def train(self, crowd: csr_matrix) -> Any:
-        model = AlternatingLeastSquares(
-            self.factors, self.regularization, 4, iterations=8, num_threads=1, random_state=0
-        )
-        model.fit(crowd, show_progress=False)
-        return model
-
-    def scores(self, users: csr_matrix) -> Floats:
-        return self.trained.recalculate_user(np.arange(users.shape[0]), users) @ self.trained.item_factors.T
-
-
-@dataclass
-class ItemKNN(Implicit):
-    weighting: str
-    neighbours: int
-
-    def train(self, crowd: csr_matrix) -> Any:
-        model = {"cosine": CosineRecommender, "bm25": BM25Recommender}[self.weighting](self.neighbours, num_threads=1)
-        model.fit(crowd.astype(np.float64), show_progress=False)
-        return model
-
-    def scores(self, users: csr_matrix) -> Floats:
-        return (users @ self.trained.similarity).toarray()
-
-
-def grids(timeline: Timeline) -> Iterator[list[Lister]]:
-    yield [RecentlyPopular(half_life) for half_life in (250, 500, 1000, 2000, 4000)]
-    yield [ALS(timeline, *s) for s in itertools.product(WINDOWS, HISTORIES, (16, 64), (10.0, 100.0))]
-    yield [ItemKNN(timeline, *s) for s in itertools.product(WINDOWS, HISTORIES, ("cosine", "bm25"), (20, 200))]
-
-
-def tuned(timeline: Timeline, schedule: evaluation.Schedule) -> dict[str, Lister]:
-    """The best of each grid, on a few periods spread over the file."""
-    events = timeline.first_meetings
-    period = events // schedule.refit_every
-    chosen = ((np.arange(TUNING_PERIODS) + 0.5) * (period[-1] + 1) / TUNING_PERIODS).astype(int)
-    events = evenly(events[np.isin(period, chosen)], TUNING_EVENTS)
-    trials = [
-        (period, [(moment, timeline.users_before(some), timeline.keys(some)) for moment, some in period.steps])
-        for period in periods(timeline, events, schedule.refit_every, schedule.refresh_every)
-    ]
-
-    def hits(lister: Lister) -> int:
-        total = 0
-        for period, steps in trials:
-            lister.refit(period, CrowdModel.empty())
-            total += sum(hits_of(lister, *step).sum() for step in steps)
-        return total
-
-    winners = [max(grid, key=hits) for grid in grids(timeline)]
-    print(*winners, sep="\n", flush=True)
-    return dict(zip(("recently popular, tuned", "implicit ALS", "implicit item-kNN"), winners, strict=True))
+def sasrec(python: Path, rounds: int, whole: Timeline, known: Activity, asked: Activity) -> list[tuple[Lists, float]]:
+    """Its lists and CPU seconds after each round of epochs."""
+    directory = whole.site.directory
+    with TemporaryDirectory() as folder:
+        for name, users in ("known", known), ("asked", asked):
+            events = pl.DataFrame({"user_id": owners(users.starts), "item_id": directory.find(users.item)})
+            events.write_csv(Path(folder, f"{name}.csv"))
+        command = [python, Path(__file__).parent / "peers/sasrec.py", folder, str(rounds)]
+        lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+    return [((np.array(r["user_id"]), directory.keys[r["item_id"]]), r["seconds"]) for r in map(json.loads, lines)]
 
 
 @click.command(help=__doc__)
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--python", type=click.Path(exists=True, path_type=Path), help="That of the environment with RecTools.")
+@click.option("--rounds", default=5, show_default=True, help="Of ten epochs each, for SASRec.")
 @with_settings(scoring=ScoringSettings, files=FileSettings)
-def main(file: Path, scoring: ScoringSettings, files: FileSettings) -> None:
-    warnings.filterwarnings("ignore", module="implicit")
-    timeline, settings, schedule = (
-        Timeline(read_site(file, files, scoring)),
-        RecommendingSettings(),
-        evaluation.Schedule(),
-    )
-    outcomes = evaluation.replay(
-        timeline, settings, usual_listers(timeline, settings) | tuned(timeline, schedule), schedule
-    )
-    showing.print_hits(evaluation.hit_figures(timeline, outcomes), settings.list_items)
-    showing.print_errors(evaluation.error_figures(timeline, outcomes, settings.options))
+def main(file: Path, python: Path | None, rounds: int, scoring: ScoringSettings, files: FileSettings) -> None:
+    whole, settings = Timeline(read_site(file, files, scoring)), RecommendingSettings()
+    hidden = hidden_events(whole)
+    known = only(whole, np.flatnonzero(~hidden))
+    events = np.flatnonzero(hidden & (liking_of_level(whole.level, scoring.scale.levels) == 1))
+    asked, taken = whole.users_before(events), whole.keys(events)
+    (period,) = periods(known, np.array([len(known)]), len(known), 1)
+
+    period.fitted(known, settings)  # Compiling is not training.
+    began, model = time.process_time(), period.fitted(known, settings)
+    ours, results = time.process_time() - began, {}
+    for name, variants in (our_methods(known, settings) | rivals(known, settings)).items():
+        for lister in variants:
+            lister.refit(period, model)
+        seconds = ours if name.startswith(settings.policy) else None
+        results[name] = [(lister.lists(period.start, asked), seconds) for lister in variants]
+    if python:
+        results["SASRec"] = sasrec(python, rounds, whole, period.crowd, asked)
+
+    def hits(lists: Lists) -> Bools:
+        return np.bincount(lists[0][lists[1] == taken[lists[0]]], minlength=len(taken)) > 0
+
+    rows, first = [], hits(next(iter(results.values()))[0][0])
+    for name, tries in results.items():
+        lists, seconds = max(tries, key=lambda each: hits(each[0]).sum())
+        rate, gap = (Mean.of(100.0 * hits(lists) - less, whole.user[events]) for less in (0, 100 * first))
+        rows.append([name, rate.shown(decimals=2), gap.shown(decimals=2), seconds])
+    headings = ["method", "liked, %", "against the first", "CPU seconds to train"]
+    print_table(headings, rows, f"Next item in the top 10, over {len(events):,} ratings")
+    if python:
+        print("SASRec after each round:", *(f"{100 * hits(lists).mean():.2f}" for lists, _ in results["SASRec"]))
 
 
 if __name__ == "__main__":

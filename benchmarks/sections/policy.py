@@ -15,9 +15,9 @@ from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.statistics import Pairs, tally
 from herdless_models.arrays import Ints
+from herdless_models.crowd.picking import highest
 from herdless_models.crowd.policies import policy_named
 from herdless_models.crowd.policy import Parameters, Tuning
-from herdless_models.crowd.picking import highest
 from herdless_models.crowd.tallies import Tallies, reward_of
 
 USERS, RATINGS_EACH, ITEMS = 2000, 10, 20_000
