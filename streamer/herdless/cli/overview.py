@@ -8,14 +8,12 @@ from herdless.engine.recommending.records import Recommendations
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.site import Site
 from herdless.events.texts import keys_of
-from herdless.pages.ranking import least_ratings, ranked, telling
+from herdless.pages.ranking import NOTICEABLE, least_ratings, ranked, telling
 from herdless.terminal.printing import Signed, print_table, printable
 from herdless_models.arrays import Ints
 
 BEST = 10
 MOVED = 5
-NOTICEABLE = 0.005
-"""A smaller adjustment would print as 0.00."""
 ALL_ROWS = "add --out {0}.csv, --out {0}.jsonl or --out /dev/stdout"
 
 
@@ -26,11 +24,11 @@ def print_scores(site: Site) -> None:
         return
     _print_items("Best scores", items, ranked(items, "score", BEST))
     least = least_ratings(items)
-    listed = telling(items, "overrated", least) & (np.abs(items.herding_adjustment) >= NOTICEABLE)
-    for by in ("overrated", "underrated"):
-        if len(moved := ranked(items, by, MOVED, listed)):
+    lists = {by: ranked(items, by, MOVED, telling(items, by, least)) for by in ("overrated", "underrated")}
+    for by, moved in lists.items():
+        if len(moved):
             _print_items(f"Most {by} through herding", items, moved)
-    if least > 1 and listed.any():
+    if least > 1 and any(map(len, lists.values())):
         print(f"The lists on herding keep to items with {least} ratings or more.")
     print(f"{_count(int(items.count.sum()), 'rating')} of {_count(int(rated), 'item')}. {_findings(site)}")
     print(f"For every item, {ALL_ROWS.format('scores')}.")

@@ -123,6 +123,10 @@ class Site:
         return self.model_set.select(self._category)[0]
 
     @property
+    def descriptions(self) -> Descriptions:
+        return self._about
+
+    @property
     def item_names(self) -> list[str]:
         return self._about.name.values
 

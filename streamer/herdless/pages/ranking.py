@@ -26,6 +26,8 @@ CORRECTIONS: tuple[Order, ...] = ("overrated", "underrated", "flattered")
 """The lists that thinly rated items would lead."""
 THRESHOLDS = (20, 5, 1)
 ENOUGH_ITEMS = 100
+NOTICEABLE = 0.005
+"""A smaller correction would print as 0.00."""
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -41,6 +43,7 @@ class Entry(msgspec.Struct, gc=False):
     score_low: float
     score_high: float
     herding_adjustment: float
+    campaign_adjustment: float
 
 
 def ranked(items: Directory, by: Order, count: int, among: Bools | bool = True) -> Ints:
@@ -63,8 +66,8 @@ def least_ratings(items: Directory) -> int:
 
 
 def telling(items: Directory, by: Order, least: int) -> Bools:
-    """The items that a summary may list. A correction for herding that the prior mostly undoes is no news."""
-    enough, herding = items.count >= least, items.herding_adjustment
+    """The items that a summary of corrections may list. One for herding that the others mostly undo is no news."""
+    enough, herding = (items.count >= least) & (MERITS[by](items) >= NOTICEABLE), items.herding_adjustment
     if by in ("overrated", "underrated"):
         return enough & ((items.score - items.raw_mean) * herding >= herding**2 / 2)
     return enough

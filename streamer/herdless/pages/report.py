@@ -1,5 +1,6 @@
 """A site's ratings as one page that needs no server. Its size does not grow with the site."""
 
+import heapq
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from herdless.engine.scoring.forecasting import ItemForecast, Question
 from herdless.engine.site import VERSION, Site
 from herdless.pages import assets
+from herdless.pages.campaigns import CurrentAlert, current_alerts
 from herdless.pages.examples import gap_shares, same_mean, same_score
 from herdless.pages.history import history_of
 from herdless.pages.ranking import CORRECTIONS, entries, least_ratings, ranked, telling
@@ -50,28 +52,29 @@ def findings(site: Site, name: str) -> dict[str, Any]:
     corrected = np.array([model.corrected for model in site.models]) & (ratings > 0)
     shown = [at for at in np.lexsort((-ratings, ~corrected))[:CATEGORIES].tolist() if ratings[at]]
     models = {record["category"]: record for record in site.model_set.records(scale, VERSION)}
-    alerts = sorted(site.alerts(), key=lambda alert: -abs(alert.score_with - alert.score_without))
+    alerts = [alert for alert, _ in current_alerts(site.logs, site.descriptions, items.score, site.model_set, scale)]
     rows = np.unique(np.concatenate([*lists.values(), *pairs.values()]))
     place = {row: number for number, row in enumerate(rows.tolist())}
     return {
         "name": name,
         "model": site.scoring.model,
         "levels": scale.values,
+        "rows": len(site.ratings),
         "ratings": int(ratings.sum()),
         "items": int(np.count_nonzero(items.count)),
         "categories": int(np.count_nonzero(ratings)),
         "corrected": int(corrected.sum()),
         "least": least,
-        "details": _details(site, rows),
+        "details": _details(site, rows, alerts),
         "lists": {title: [place[row] for row in listed.tolist()] for title, listed in (lists | pairs).items()},
         "models": [models[names[at]] for at in shown if names[at] in models],
         "gaps": [(names[at], gaps) for at in shown if (gaps := gap_shares(items, site.item_category == at))][:CURVES],
-        "bursts": len(alerts),
-        "alerts": alerts[:LISTED],
+        "campaigns": len(alerts),
+        "alerts": heapq.nlargest(LISTED, alerts, key=lambda alert: abs(alert.score_with - alert.score_without)),
     }
 
 
-def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
+def _details(site: Site, rows: Ints, alerts: list[CurrentAlert]) -> list[dict[str, Any]]:
     scale, summaries, which = site.scoring.scale, site.summaries.take(rows), site.item_category[rows]
     listed = entries(site.directory.take(rows))
     histograms = summaries.histograms().tolist()
@@ -81,6 +84,7 @@ def _details(site: Site, rows: Ints) -> list[dict[str, Any]]:
             "item": msgspec.structs.asdict(listed[at])
             | {"histogram": histograms[at], "distribution": distributions[at]},
             "history": history_of(site.logs.take(rows[at : at + 1]), scale),
+            "alerts": [alert for alert in alerts if alert.item_id == listed[at].item_id][-LISTED:],
             "forecast": forecast,
         }
         for at, forecast in enumerate(_promoted(site, rows))

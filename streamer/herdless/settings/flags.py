@@ -19,6 +19,4 @@ def _places(connection: ConnectionSettings) -> dict[str, str]:
         "redis": ",".join(redis),
         "redis-sentinel": connection.redis_sentinel or "",
         "prefix": connection.prefix,
-        "topics": ",".join(map("=".join, connection.topics)),
-        "fields": ",".join(map("=".join, connection.fields)),
     }

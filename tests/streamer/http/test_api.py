@@ -173,7 +173,7 @@ def test_models_and_alerts_are_those_of_their_topics(api, live):
     [burst] = api.get("/v1/alerts", item_id="bombed")["alerts"]
     assert (burst["title"], burst["histogram"][0]) == (HOSTILE, 40)
     assert sorted(ids(api.get("/v1/alerts", count=100)["alerts"])) == sorted(ids(live.latest("alerts").values()))
-    assert api.get("/v1/alerts", item_id="kettle") == {"alerts": []}
+    assert api.get("/v1/alerts", item_id="kettle") == {"alerts": [], "total": 0, "open": 0}
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_the_committed_copies_are_current():
 def test_every_answer_fits_the_openapi_document(api):
     document = api.get("/openapi.json")
     validate(document)
-    for route in ROUTES:
+    for route in (route for route in ROUTES if not route.writes):
         path = route.path.replace("items/{id}", "items/bombed").replace("{id}", "bob")
         answer = api.get(path, **({"q": "steel"} if "search" in path else {}))
         schema = document["paths"][route.path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]

@@ -1,9 +1,13 @@
 """The dashboard in a real browser, on a worker that is sent more events as the tests go."""
 
+import json
 import re
 import secrets
 import signal
-from contextlib import ExitStack, contextmanager
+import threading
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
 
 import psutil
@@ -28,7 +32,17 @@ from tests.support.nginx import proxying
 from tests.support.servers import wait_until
 
 TOKEN = "s3cret"
-PAGES = ["items", "item?id=bombed&add=5", "alerts", "models", "user", "user?id=bob", "item?id=Nope", "models?id=Nope"]
+PAGES = [
+    "items",
+    "item?id=bombed&add=5",
+    "alerts",
+    "campaign?id=bombed",
+    "models",
+    "user",
+    "user?id=bob",
+    "item?id=Nope",
+    "models?id=Nope",
+]
 
 main_path = pytest.mark.parametrize(
     ("browser", "proxied"),
@@ -156,11 +170,65 @@ def test_the_keyboard_keeps_its_place_under_live_data_and_after_going_back(dashb
         wait_until(lambda: page.evaluate("scrollY") == top, "the scroll")
 
 
+@main_path
+def test_a_moderator_decides_and_undoes_by_keyboard(dashboard, live):
+    [alert] = live.api.get("/v1/alerts", item_id="bombed")["alerts"]
+    with dashboard("item?id=bombed") as page:
+        expect(page.locator(".lead")).to_contain_text("higher because a campaign of low ratings is held back")
+        expect(page.locator("[data-heading=Score]")).to_have_text(page.locator(".tile strong").first.inner_text())
+        go(page, "alerts")
+        page.get_by_role("link", name=HOSTILE).press("Enter")
+        expect(page.locator(".lead")).to_contain_text("40 ratings that average 1.00")
+        assert traces(page.locator(".chart"))[-1]["x"][:2] == [150, 190]
+        expect(page.locator("tbody tr", has_text="newcomer")).to_have_count(40)
+        page.get_by_role("button", name="Fake").focus()
+        for verdict, score in ("fake", "score_without"), ("genuine", "score_with"), ("open", "score"):
+            page.keyboard.press("Enter")
+            expect(page.locator("h1 .badge")).to_have_text(verdict)
+            expect(page.get_by_role("status")).to_have_text(f"Done: the score is {alert[score]:.2f}.")
+            page.keyboard.press("Tab")
+        assert [json.loads(each.value)["verdict"] for each in live.records("verdicts")[-3:]] == [
+            "fake",
+            "genuine",
+            "undo",
+        ]
+        wait_until(lambda: live.api.get("/v1/alerts", state="open", item_id="bombed")["alerts"], "the queue")
+
+
+@pytest.mark.browsers
+@in_each_browser
+def test_another_sites_page_cannot_give_a_verdict(browser, live, tmp_path):
+    [alert] = live.api.get("/v1/alerts", item_id="bombed")["alerts"]
+    verdict = {name: alert[name] for name in ("item_id", "start", "end")} | {"verdict": "fake"}
+    before = len(live.records("verdicts"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        with closing(browser.new_page()) as page:
+            page.goto(f"http://127.0.0.1:{other.server_port}/")
+            outcomes = page.evaluate(
+                """([url, body]) => Promise.all(
+                    [{ mode: "no-cors" }, { headers: { "Content-Type": "application/json" } }].map((options) =>
+                        fetch(url, { method: "POST", body, ...options }).then(({ type }) => type, () => "stopped")))""",
+                [f"{live.worker.url}/v1/verdicts", json.dumps(verdict)],
+            )
+        other.shutdown()
+    assert (outcomes, len(live.records("verdicts"))) == (["opaque", "stopped"], before)
+
+
+@pytest.mark.browsers
+def test_through_a_proxy_a_worker_without_a_token_takes_no_verdict(browser, live, tmp_path):
+    with proxying(tmp_path, live.worker.url) as url, visit(browser, f"{url}/#campaign?id=bombed") as page:
+        page.get_by_role("button", name="Fake").click()
+        expect(page.locator(".problem")).to_contain_text("start the worker with --http-token")
+
+
 def test_a_scores_explanation_adds_up_and_a_list_names_its_filters(dashboard, live):
     with dashboard("items?by=overrated") as page:
         expect(page.locator("main")).to_contain_text("Only items with 20 ratings or more, whose correction")
         page.locator("tbody a").first.click()
-        expect(page.locator(".lead")).to_contain_text("lower because earlier ratings swayed later raters upward")
+        expect(page.locator(".lead")).to_contain_text(
+            "lower because earlier ratings seem to have swayed later raters upward"
+        )
         raw, score, *parts = re.findall(r"(\d\.\d\d)( lower| higher)?", page.inner_text(".lead"))
         moves = [float(size) * (-1 if way == " lower" else 1) for size, way in parts]
         assert float(raw[0]) + sum(moves) == pytest.approx(float(score[0]))
@@ -199,6 +267,7 @@ def test_no_address_is_a_dead_end(dashboard):
             ("item?id=Kettle", "No item with this id", "Search the items for it"),
             ("models?id=Nope", "There is no category 'Nope'", "Show all categories"),
             ("models?id=Electric", "Electric has no model of its own", "Show its items"),
+            ("campaign?id=kettle", "Item 'kettle' has no campaign", "All alerts"),
             ("items?q=zzz", "No rated item matches", "Show all items"),
         ]:
             go(page, place)
@@ -211,7 +280,7 @@ def test_on_a_phone_search_comes_first_nothing_is_cut_off_and_a_chart_scrolls(da
     with dashboard("", PHONE, has_touch=True, is_mobile=True) as page:
         for part in page.get_by_label("Search"), page.locator("[data-heading=Herding]").first:
             expect(part).to_be_in_viewport(ratio=1)
-        for place in f"item?{urlencode({'id': HOSTILE})}", "alerts", "items", "user?id=bob", "item?id=bombed":
+        for place in f"item?{urlencode({'id': HOSTILE})}", "alerts", "campaign?id=bombed", "items", "item?id=bombed":
             go(page, place)
             settle(page)
             assert cut_off(page) == []
@@ -252,7 +321,8 @@ def test_the_token_an_outage_and_the_empty_states(browser, vacant):
         expect(page.get_by_role("alert")).to_contain_text("No worker is reading events")
         assert TOKEN not in page.url + page.content()
         for place, text in [
-            ("alerts", "No "),
+            ("alerts", "No campaign awaits a verdict"),
+            ("campaign?id=gone", "has no campaign"),
             ("items?by=overrated", "No ratings yet"),
             ("user?id=ann", "nothing new to offer"),
             ("models", "No ratings yet"),

@@ -6,7 +6,7 @@ import numpy as np
 from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.rules import code_of
-from herdless.engine.scoring.campaigns import campaigns_in
+from herdless.engine.scoring.campaigns import Campaign, campaigns_in
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import DECIMALS
 from herdless.events.limits import DAY
@@ -50,25 +50,26 @@ class Alert(msgspec.Struct, gc=False):
 
 def find_alerts(logs: Logs, about: Descriptions, models: ModelSet, scale: Scale, now: int) -> tuple[list[Alert], Ints]:
     """Those of the items in `about`, from their whole `logs`; and the row of each one's item."""
-    campaigns, alerts = campaigns_in(logs, about, models, scale), []
-    for campaign in campaigns:
-        histogram = np.bincount(code_of(logs.stamp[campaign.ratings]), minlength=scale.levels)
-        start, end = iso_times(np.array([campaign.start, campaign.end]))
-        alerts.append(
-            Alert(
-                item_id=about.name.values[about.name.codes[campaign.row]],
-                title=about.title.values[about.title.codes[campaign.row]] or None,
-                start=start,
-                end=end,
-                count=len(campaign.ratings),
-                histogram=histogram.tolist(),
-                mean=round(float(histogram @ scale.values) / len(campaign.ratings), DECIMALS),
-                score_with=campaign.score_with,
-                score_without=campaign.score_without,
-                historical=campaign.end < now - HISTORICAL_AFTER,
-                version=now,
-                held_back=campaign.held_back,
-                verdict=campaign.verdict,
-            )
-        )
+    campaigns = campaigns_in(logs, about, models, scale)
+    alerts = [alert_of(campaign, logs, about, scale, now) for campaign in campaigns]
     return alerts, np.array([campaign.row for campaign in campaigns], np.int64)
+
+
+def alert_of(campaign: Campaign, logs: Logs, about: Descriptions, scale: Scale, now: int) -> Alert:
+    histogram = np.bincount(code_of(logs.stamp[campaign.ratings]), minlength=scale.levels)
+    start, end = iso_times(np.array([campaign.start, campaign.end]))
+    return Alert(
+        item_id=about.name.values[about.name.codes[campaign.row]],
+        title=about.title.values[about.title.codes[campaign.row]] or None,
+        start=start,
+        end=end,
+        count=len(campaign.ratings),
+        histogram=histogram.tolist(),
+        mean=round(float(histogram @ scale.values) / len(campaign.ratings), DECIMALS),
+        score_with=campaign.score_with,
+        score_without=campaign.score_without,
+        historical=campaign.end < now - HISTORICAL_AFTER,
+        version=now,
+        held_back=campaign.held_back,
+        verdict=campaign.verdict,
+    )

@@ -31,6 +31,8 @@ class Campaign:
     """The times of the first and the last, in µs."""
     held_back: int
     """How many count for nothing in the default model's score."""
+    judged: int
+    """How many have a verdict."""
     verdict: str | None
     """`genuine` or `fake`, if verdicts cover them all: the word that stands on most."""
     score_with: float
@@ -61,12 +63,12 @@ def campaigns_in(logs: Logs, about: Descriptions, models: ModelSet, scale: Scale
     held = np.bincount(owners(starts), found.held_back(histories)[index], len(found))
     times, marked = histories.column("time"), histories.column("verdict")
     return [
-        Campaign(row, own, int(times[own[0]]), int(times[own[-1]]), int(count), _verdict(marked[own]), *pair)
+        Campaign(row, own, int(times[own[0]]), int(times[own[-1]]), int(count), *_verdict(marked[own]), *pair)
         for row, own, count, pair in zip(
             found.item.tolist(), np.split(index, starts[1:-1]), held, scores.T.tolist(), strict=True
         )
     ]
 
 
-def _verdict(marked: Ints) -> str | None:
-    return _WORDS[int(np.bincount(marked).argmax())] if marked.all() else None
+def _verdict(marked: Ints) -> tuple[int, str | None]:
+    return int(np.count_nonzero(marked)), _WORDS[int(np.bincount(marked).argmax())] if marked.all() else None

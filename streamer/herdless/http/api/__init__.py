@@ -1,6 +1,6 @@
 """The routes under /v1. Each is declared once, by a typed function, from which parsing and OpenAPI follow."""
 
-from herdless.http.api import browsing, items, lists, site, users
+from herdless.http.api import browsing, items, lists, moderation, site, users
 
 ROUTES = (
     items.score,
@@ -10,7 +10,9 @@ ROUTES = (
     users.statistics,
     lists.top,
     lists.search,
-    lists.alerts,
+    moderation.alerts,
+    moderation.campaign,
+    moderation.verdicts,
     browsing.categories,
     browsing.example_users,
     site.models,

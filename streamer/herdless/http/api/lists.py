@@ -1,14 +1,11 @@
-"""Routes that list items and alerts."""
+"""Routes that list items."""
 
-import heapq
-from operator import attrgetter
 from typing import Annotated
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
-from herdless.engine.scoring.alerts import Alert
 from herdless.events.texts import keys_of
 from herdless.http.api.route import Id, Name, Query, Sources, route
 from herdless.http.categories import require_category
@@ -41,23 +38,12 @@ class SearchQuery(TopQuery, frozen=True, kw_only=True):
     by: Annotated[Order, Meta(description=ORDERS)] = "count"
 
 
-class AlertsQuery(Query, frozen=True):
-    count: Count = 20
-    item_id: Annotated[Id | None, Meta(description="Only this item's.")] = None
-
-
 class Items(msgspec.Struct):
     """Among the items with `min_ratings`. Unless `complete`, the first pass is under way: these are the best so far."""
 
     items: list[Entry]
     min_ratings: int
     complete: bool
-
-
-class Alerts(msgspec.Struct):
-    """The latest first."""
-
-    alerts: list[Alert]
 
 
 @route("/v1/top")
@@ -93,14 +79,3 @@ async def search(sources: Sources, query: SearchQuery) -> Items:
         return Items(entries(items.take(rows[: query.count])), wanted.least, complete)
 
     return await sources.backend.quick(answer)
-
-
-@route("/v1/alerts")
-async def alerts(sources: Sources, query: AlertsQuery) -> Alerts:
-    """Bursts of ratings that an item's history makes very unlikely."""
-
-    def answer(session: Session) -> Alerts:
-        found = session.tables.alerts(keys_of([query.item_id]) if query.item_id else None)
-        return Alerts(heapq.nlargest(query.count, found, key=attrgetter("end", "key")))
-
-    return await sources.backend.slow(answer)

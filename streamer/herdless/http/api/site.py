@@ -36,6 +36,7 @@ class SiteStatus(msgspec.Struct):
     """
 
     levels: list[float]
+    model: str
     items: int
     users: int
     workers: list[Heartbeat]
@@ -70,6 +71,7 @@ async def status(sources: Sources, query: Query) -> SiteStatus:
         tables, view = session.tables, session.view
         return SiteStatus(
             levels=tables.scale.values,
+            model=view.models.pooled.model.name,
             items=tables.sizes("items", "about"),
             users=tables.sizes("users", "facts"),
             workers=tables.control.heartbeats(),

@@ -38,6 +38,10 @@ async function request(path, { timeout = TIMING.timeout, headers, ...options } =
   throw body?.message ? new Refusal(response.status, body.message) : new Refusal(0, "the worker does not answer");
 }
 
+function post(path, body) {
+  return request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+}
+
 const question = (path, parameters = {}) => `${path}?${queryOf(parameters)}`;
 /** The id goes in the query, because a browser would resolve `.` and `..` in a path. */
 const aboutItem = (id, what, parameters) => question(`items/-/${what}`, { id, ...parameters });

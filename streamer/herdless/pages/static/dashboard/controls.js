@@ -25,3 +25,26 @@ function form(name, submit, ...children) {
 function pageCard(title, note, ...children) {
   return el("section.card", el("h1", title), note && el("p.note", note), ...children);
 }
+
+const offsetIn = (text = "") => (/^\d{1,9}$/.test(text) ? Number(text) : 0);
+
+/** Moves the address's `from`. It stays while a page loads and its `total` is unknown, and so does the focus. */
+function Pager({ offset, size, total: latest, change }) {
+  const known = useRef(0);
+  const total = (known.current = latest ?? known.current);
+  const last = Math.max(0, Math.ceil(total / size) - 1) * size;
+  const button = (text, possible, from) => {
+    const onClick = () => possible && change({ from: from ? `${from}` : "" });
+    return el("button.plain", { onClick, "aria-disabled": !possible }, text);
+  };
+  const shown = offset < total ? `${whole(offset + 1)} to ${whole(Math.min(offset + size, total))}` : "Past the last";
+  return (
+    (total > size || offset > 0) &&
+    el(
+      "div.controls",
+      button("Previous", offset > 0, Math.min(Math.max(0, offset - size), last)),
+      button("Next", offset + size < total, offset + size),
+      el("span.note", { role: "status" }, `${shown} of ${whole(total)}`),
+    )
+  );
+}

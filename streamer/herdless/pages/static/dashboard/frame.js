@@ -5,6 +5,7 @@ const TABS = [["items", "Items"], ["alerts", "Alerts"], ["models", "Models"], ["
 /** The page's component, and the tab that it is under. */
 function pageFor({ page, parameters }) {
   if (page === "item" && parameters.id) return [ItemPage, "items"];
+  if (page === "campaign") return [parameters.id ? CampaignPage : AlertsPage, "alerts"];
   const pages = new Map(Object.entries({ alerts: AlertsPage, models: ModelsPage, user: UserPage }));
   return pages.has(page) ? [pages.get(page), page] : [ItemsPage, "items"];
 }

@@ -11,36 +11,42 @@ function ItemPage({ id, status, ...whatIf }) {
     return pageCard(el("bdi", id), "", el("p.lead", "No item with this id has a rating. ", search));
   }
   return answered(score, () => [
-    h(ItemSummary, { item }),
+    h(ItemSummary, { item, status }),
     item.count > 0 && [h(ItemPast, { item, status }), h(Forecast, { id, levels: status.levels, ...whatIf })],
   ]);
 }
 
-function ItemSummary({ item }) {
+function ItemSummary({ item, status }) {
   const model = useAnswer(question("models", { category: item.category })).data?.models[0];
   const category = el("a", { href: address("items", { category: item.category }) }, categoryName(item.category));
   const evidence = model && el("a", { href: address("models", { id: item.category }) }, explainEvidence(model)[0]);
-  const parts = adjustments(item);
+  const { campaign, herding, prior } = adjustments(item);
+  const meaning = isPapers(status.model) ? "pulls toward mid-scale" : "allows for luck, until ratings add up";
   return pageCard(
     el("bdi", nameOf(item)),
     joined([item.title && el("bdi", item.item_id), category, evidence]),
-    el("p.lead", explainScore(item)),
+    el("p.lead", explainScore(item, status.model)),
     el(
       "div.tiles",
       tile("Score", fixed(item.score), `90% interval ${fixed(item.score_low)} to ${fixed(item.score_high)}`),
-      tile("Raw mean", fixed(item.raw_mean), counted(item.count, "rating")),
-      tile("Herding", adjustment(parts.herding), "undoes raters' pull on each other"),
-      tile("Prior", adjustment(parts.prior), "allows for luck, until ratings add up"),
+      item.count > 0 && [
+        tile("Score now", fixed(item.score_now), "its present quality, by its latest ratings"),
+        tile("Raw mean", fixed(item.raw_mean), counted(item.count, "rating")),
+        tile("Campaigns", adjustment(campaign), "holds back runs of extreme ratings"),
+        tile("Herding", adjustment(herding), "undoes raters' pull on each other"),
+        tile("Prior", adjustment(prior), meaning),
+      ],
     ),
   );
 }
 
 function ItemPast({ item, status }) {
   const history = useAnswer(aboutItem(item.item_id, "history"));
-  const alerts = useAnswer(question("alerts", { item_id: item.item_id })).data?.alerts ?? [];
+  const alerts = useAnswer(question("alerts", { item_id: item.item_id, count: 100 })).data?.alerts ?? [];
+  const link = (alert) => el("a", { href: campaignAddress(alert) }, "Review this campaign");
   return [
-    alerts.length > 0 && card("Alerts", ABOUT_BURSTS, alertTable(alerts, itemLink)),
-    card("Ratings", "", answered(history, (data) => el("div.columns", itemFigures(item, data, status.levels)))),
+    alerts.length > 0 && card("Campaigns", ABOUT_CAMPAIGNS, alertTable(alerts, link, "Alert")),
+    card("Ratings", "", answered(history, (data) => el("div.columns", itemFigures(item, data, alerts, status.levels)))),
   ];
 }
 

@@ -59,7 +59,7 @@ function recommendationsCard({ known, user_id, policy, options, items, titles })
       ? `Their best options and items, under the “${policy}” policy.`
       : `No user “${user_id}” has a rating or a choice, so this is what any newcomer gets.`,
     options.length > 0 && el("div.tiles", options.map(option)),
-    items.length ? table(columns, items, (item) => item.item_id) : empty("There is nothing new to offer."),
+    items.length ? el("div", { key: known }, table(columns, items, (item) => item.item_id)) : empty("There is nothing new to offer."),
     glossary([OPTION, ["Expected rating:", "what this user would probably give. The score is the same for everyone."]]),
   );
 }

@@ -14,7 +14,7 @@ function headline({ corrected, categories, model, items }) {
 }
 
 /** A row that opens to the item's charts. */
-function Story({ item, history, forecast, levels, dumbbell, first }) {
+function Story({ item, history, alerts, forecast, levels, model, dumbbell, first }) {
   const [open, setOpen] = useState(first);
   const move = el("span", el("span.note", `${fixed(item.raw_mean)} → `), el("strong", fixed(item.score)));
   return el(
@@ -22,13 +22,13 @@ function Story({ item, history, forecast, levels, dumbbell, first }) {
     { open, onToggle: (event) => setOpen(event.target.open) },
     el(
       "summary",
-      el("span.told", el("span", itemName(item, (name) => el("strong", name))), el("span", explainScore(item))),
+      el("span.told", el("span", itemName(item, (name) => el("strong", name))), el("span", explainScore(item, model))),
       el("span.move", move, dumbbell(item)),
     ),
     open && [
       el(
         "div.columns.three",
-        itemFigures(item, history, levels),
+        itemFigures(item, history, alerts, levels),
         figure("What if", "The raw mean after a promotion, with 90% bands.", forecastChart(forecast)),
       ),
       el("p.note", explainForecast(forecast, levels)),
@@ -37,9 +37,9 @@ function Story({ item, history, forecast, levels, dumbbell, first }) {
 }
 
 function stories(found, order, title, note) {
-  const [details, { levels }] = [listed(found, order), found];
+  const [details, { levels, model }] = [listed(found, order), found];
   const dumbbell = dumbbells(details.map(({ item }) => item), levels);
-  const rows = details.map((each, at) => h(Story, { ...each, levels, dumbbell, first: at === 0 }));
+  const rows = details.map((each, at) => h(Story, { ...each, levels, model, dumbbell, first: at === 0 }));
   return rows.length > 0 && card(title, `${note} ${explainSelection(order, found.least)}`, dumbbellKey(), rows);
 }
 
@@ -49,9 +49,10 @@ function bestScores(found) {
   return best.length > 0 && card("Best scores", note, itemTable(best, found.levels, itemName));
 }
 
-function campaigns({ alerts, bursts }) {
-  const more = bursts > alerts.length ? ` These ${alerts.length} of ${whole(bursts)} move a score most.` : "";
-  return bursts > 0 && card("Bursts", ABOUT_BURSTS + more, alertTable(alerts, itemName));
+function campaigns({ alerts, campaigns: all }) {
+  const effect = " “If genuine” is the score if all its ratings count, and “If fake” if none do.";
+  const more = all > alerts.length ? ` These ${alerts.length} of ${whole(all)} have the most at stake.` : "";
+  return all > 0 && card("Campaigns", ABOUT_CAMPAIGNS + effect + more, alertTable(alerts, itemName));
 }
 
 function evidence({ models, categories, levels }) {

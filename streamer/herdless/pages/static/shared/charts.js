@@ -10,10 +10,18 @@ function scoreLine(item, color) {
   return { ...line("Score", [0, item.count], [item.score, item.score], color, "dash"), hoverinfo: "skip" };
 }
 
-function historyChart(item, history) {
+function historyChart(item, history, alerts) {
   const level = (value) => [value, value];
   const interval = band("90% interval", [0, item.count], level(item.score_low), level(item.score_high), SCORE);
-  return chart([meanLine("Raw mean", history, RAW), scoreLine(item, SCORE), interval], HISTORY_AXES);
+  const values = [...history.mean, item.score_low, item.score_high];
+  const [low, high] = [level(Math.min(...values)), level(Math.max(...values))];
+  // The outline keeps a campaign in sight on a history many times its length.
+  const outline = { mode: "lines", line: { color: WARM, width: 1 } };
+  const campaigns = alerts.map(({ first, last }, at) => ({
+    ...band(at ? "" : "Campaign", [first - 1, last], low, high, WARM),
+    ...outline,
+  }));
+  return chart([meanLine("Raw mean", history, RAW), scoreLine(item, SCORE), interval, ...campaigns], HISTORY_AXES);
 }
 
 function distributionChart(item, levels) {

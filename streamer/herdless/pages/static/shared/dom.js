@@ -31,17 +31,17 @@ function glossary(terms) {
   return el("dl.note", terms.map(([term, meaning]) => el("div", el("dt", term), " ", el("dd", meaning))));
 }
 
-/** Each column is a heading, a function from a row to its cell, and the class of both if any. `key` names a row. */
-function table(columns, rows, key) {
-  return h(Table, { columns: columns.filter(Boolean), rows, keyOf: key });
+/** Each column is a heading, a function from a row to its cell, and the class of both if any. `keyOf` names a row. */
+function table(columns, rows, keyOf, { steady = true } = {}) {
+  return h(Table, { columns: columns.filter(Boolean), rows, keyOf, steady });
 }
 
-/** While the focus is inside, rows keep their places and only their figures change. */
-function Table({ columns, rows, keyOf }) {
+/** While the focus is in a `steady` table, its rows stay in their places and only their figures change. */
+function Table({ columns, rows, keyOf, steady }) {
   const [focused, setFocused] = useState(false);
   const shown = useRef(rows);
   const latest = new Map(rows.map((row) => [keyOf(row), row]));
-  shown.current = focused ? shown.current.map((row) => latest.get(keyOf(row)) ?? row) : rows;
+  shown.current = steady && focused ? shown.current.map((row) => latest.get(keyOf(row)) ?? row) : rows;
   const cell = (row, [heading, content, kind]) => el("td", { class: kind, "data-heading": heading }, content(row));
   return el(
     "div.scroll",

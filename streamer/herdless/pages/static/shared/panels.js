@@ -53,32 +53,35 @@ function itemTable(items, levels, name) {
     ["Raw mean", (item) => fixed(item.raw_mean), "number"],
     ["Ratings", (item) => whole(item.count), "number"],
     ["Herding", (item) => adjustment(item.herding_adjustment), "number"],
+    items.some((item) => item.campaign_adjustment) && ["Campaigns", (item) => adjustment(item.campaign_adjustment), "number"],
     ["Raw mean and score", dumbbells(items, levels), "wide"],
   ];
   return el("div.list", dumbbellKey(), table(columns, items, (item) => item.item_id));
 }
 
-const period = ({ start, end }) => [...new Set([start, end].map(moment))].join(" to ");
+function verdictBadge({ verdict }) {
+  return el(verdict ? "span.badge" : "span.badge.warn", verdict ?? "open");
+}
 
-function alertTable(alerts, name) {
+function alertTable(alerts, name, heading = "Item") {
   const columns = [
-    ["Item", name, "name"],
-    ["When (UTC)", period, "text"],
+    [heading, name, "name"],
+    ["From (UTC)", (alert) => moment(alert.start), "number"],
     ["Ratings", (alert) => whole(alert.count), "number"],
     ["Their mean", (alert) => fixed(alert.mean), "number"],
-    ["Score with them", (alert) => fixed(alert.score_with), "number"],
-    ["Without", (alert) => fixed(alert.score_without), "number"],
+    ["Newcomers", (alert) => percent(alert.newcomers / alert.count), "number"],
+    ["Score", (alert) => el("strong", fixed(alert.score)), "number"],
+    ["If genuine", (alert) => fixed(alert.score_with), "number"],
+    ["If fake", (alert) => fixed(alert.score_without), "number"],
+    ["Verdict", verdictBadge, "number"],
   ];
   return table(columns, alerts, (alert) => `${alert.item_id}@${alert.start}`);
 }
-const ABOUT_BURSTS =
-  "Runs of ratings that the item's history makes very unlikely: a campaign, or real news. " +
-  "They stay in the score until the site withdraws them.";
 
-function itemFigures(item, history, levels) {
+function itemFigures(item, history, alerts, levels) {
   return [
-    figure("History", "The raw mean as ratings came in.", historyChart(item, history)),
-    figure("Distribution", "The ratings, and the spread that the score is the mean of.", distributionChart(item, levels)),
+    figure("History", "The raw mean as ratings came in.", historyChart(item, history, alerts)),
+    figure("Distribution", "The ratings as given, and as the score sees them.", distributionChart(item, levels)),
   ];
 }
 

@@ -7,7 +7,7 @@ const LONGEST_LABEL = 36;
 
 /** `x` and `y` are Plotly's axes, each with a `title`. A trace is in the key if it has a `name`. */
 function chart(traces, layout) {
-  const named = traces.filter(({ name, unlisted }) => name && !unlisted);
+  const named = traces.filter(({ name }) => name);
   const key = el("ul.key", named.map((trace) => el("li", swatch(trace), el("bdi", trace.name))));
   return el("div.figure", named.length > 0 && key, h(Plot, { traces, layout }));
 }
@@ -18,9 +18,9 @@ function swatch({ line, marker, fillcolor }) {
   return el(
     "svg.swatch",
     { "aria-hidden": true },
-    line
+    line && !fillcolor
       ? el("line", { x2: "100%", y1: "50%", y2: "50%", ...stroke })
-      : el("rect", { width: "100%", height: "100%", fill: fillcolor ?? marker.color }),
+      : el("rect", { width: "100%", height: "100%", fill: fillcolor ?? marker.color, ...stroke }),
   );
 }
 

@@ -11,28 +11,44 @@ const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const nameOf = (item) => item.title || item.item_id;
 const moment = (iso) => `${iso.slice(0, 10)} ${iso.slice(11, 16)}`;
+const period = ({ start, end }) => [...new Set([start, end].map(moment))].join(" to ");
 const categoryName = (name) => (name === "default" ? "Uncategorised" : name);
 const categoriesOf = (item) => (item.category === "default" ? "" : item.category.replaceAll("|", ", "));
 
-/** The two steps from raw mean to score, rounded so that they add up as shown. */
+/** The steps from raw mean to score, rounded so that they add up as shown. */
 function adjustments(item) {
-  const [score, raw, herding] = [item.score, item.raw_mean, item.herding_adjustment].map((value) => Number(fixed(value)));
-  return { herding, prior: score - raw - herding };
+  const shown = (name) => Number(fixed(item[name] ?? item.score));
+  const [campaign, herding] = [shown("campaign_adjustment"), shown("herding_adjustment")];
+  return { campaign, herding, prior: shown("score") - shown("raw_mean") - campaign - herding };
 }
 
-/** One sentence for a seller. */
-function explainScore(item) {
-  const { herding, prior } = adjustments(item);
-  const one = item.count === 1;
-  const average = `${one ? "Its one rating is" : `Its ${whole(item.count)} ratings average`} ${fixed(item.raw_mean)}`;
+/** The paper's estimators assume herding, and where the others have a prior they have a penalty. */
+const isPapers = (model) => model.startsWith("heard-");
+
+/** One sentence for a seller. `model` is the name of the score model. */
+function explainScore(item, model) {
+  if (!item.count) return `It has no ratings yet, so it scores ${fixed(item.score)}, as is usual in its category.`;
+  const { campaign, herding, prior } = adjustments(item);
+  const ratings = item.count === 1 ? "Its one rating is" : `Its ${whole(item.count)} ratings average`;
+  const average = `${ratings} ${fixed(item.raw_mean)}`;
+  const swayed = isPapers(model) ? "are assumed to have" : "seem to have";
   const reasons = [
-    [herding, `because earlier ratings swayed later raters ${herding < 0 ? "upward" : "downward"}`],
-    [prior, "to allow for luck in who rated it"],
+    [campaign, `because a campaign of ${campaign < 0 ? "high" : "low"} ratings is held back`],
+    [herding, `because earlier ratings ${swayed} swayed later raters ${herding < 0 ? "upward" : "downward"}`],
+    [prior, isPapers(model) ? "because this model pulls every score toward mid-scale" : "to allow for luck in who rated it"],
   ]
     .filter(([size]) => Math.abs(size) >= NOTICEABLE)
     .map(([size, why]) => `${fixed(Math.abs(size))} ${size < 0 ? "lower" : "higher"} ${why}`);
-  if (!reasons.length) return `${average}, and that is its score too: nothing calls for a correction.`;
+  if (!reasons.length) return `${average}, and that is its score too.`;
   return `${average}, and it scores ${fixed(item.score)}: ${reasons.join(", and ")}.`;
+}
+
+const ABOUT_CAMPAIGNS =
+  "A campaign is a run of very low or very high ratings that is unlike its item's history. It may be bought, or real news.";
+
+function explainCampaign({ count, mean, newcomers, ...alert }) {
+  const first = newcomers ? `${whole(newcomers)} of them came from newcomers, who` : "None came from a newcomer, who";
+  return `${counted(count, "rating")} that average ${fixed(mean)}, ${period(alert)} UTC. ${first} had rated nothing before.`;
 }
 
 /** A verdict and its grounds. Only `heard` tests for herding: the paper's estimators assume it. */
