@@ -16,6 +16,9 @@ from herdless.terminal.printing import print_table
 from herdless_models.herding.backtest import HALF_LIFE
 
 TITLES = {
+    "order": "The score: share of each user's pairs in the wrong order, among {ahead:,} later ratings",
+    "predict": "The score: squared error on {ahead:,} later ratings",
+    "within": "The score: squared error on {ahead:,} later ratings, less each user's mean error",
     "short": "Perplexity of the next {ahead} ratings, from a median of {history}",
     "long": "Absolute error of the displayed mean {ahead} ratings ahead, from {history}",
     "early": "Absolute error of the mean of the next {ahead} ratings, from the first {history}",
@@ -24,9 +27,9 @@ TITLES = {
 
 def print_results(results: list[Result], reference: str) -> None:
     click.echo(
-        "This tests forecasts: real ratings hold no true quality against which to test debiasing.\n"
+        "Real ratings hold no true quality, so scores and forecasts are held against ratings that came later.\n"
         f"Lower is better. Differences are from {reference}, ± a paired standard error. No fit saw a test rating.\n"
-        f"img has half a rating added to each level, and the recent mean has a half-life of {HALF_LIFE} ratings."
+        f"img scores the raw mean. The recent mean has a half-life of {HALF_LIFE} ratings."
     )
     for (test, history, ahead, items), group in groupby(results, lambda r: (r.test, r.history, r.ahead, r.items)):
         rows = [

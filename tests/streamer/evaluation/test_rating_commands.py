@@ -120,7 +120,7 @@ def test_an_unrated_item_is_forecast_from_its_prior():
 
 def test_evaluation_covers_every_model_in_stars(ratings, tmp_path):
     shown = run(evaluate, ratings, *HALF_STARS, "--out", tmp_path / "figures.csv")
-    assert "This tests forecasts" in shown
+    assert "no true quality" in shown
     figures = pl.read_csv(tmp_path / "figures.csv")
     assert set(figures["method"]) == {*MODELS, "raw mean", "recent mean"}
     early = figures.filter(test="early", method="raw mean").row(0, named=True)
@@ -131,6 +131,19 @@ def test_evaluation_covers_every_model_in_stars(ratings, tmp_path):
     ours = figures.filter(test="early", method="heard")["loss"].item()
     assert early["difference"] == pytest.approx(early["loss"] - ours)
     assert early["standard_error"] > 0
+
+    rows = pl.read_csv(ratings)
+    past = pl.col("timestamp") <= rows["timestamp"].quantile(0.8, "lower")
+    means = rows.filter(past).group_by("item_id").agg(mean=pl.col("rating").mean())
+    later = rows.filter(~past).join(means, on="item_id")
+    squared = ((later["rating"] - later["mean"]) ** 2).mean()
+    assert figures.filter(test="predict", method="img")["loss"].item() == pytest.approx(squared)
+    squared = later.select((pl.col("rating") - pl.col("mean")).var().over("user_id")).mean().item()
+    assert figures.filter(test="within", method="img")["loss"].item() == pytest.approx(squared)
+    pairs = later.join(later, on="user_id").filter(pl.col("rating") != pl.col("rating_right"))
+    agree = ((pl.col("rating") - pl.col("rating_right")) * (pl.col("mean") - pl.col("mean_right"))).sign()
+    wrong = pairs.group_by("user_id", "item_id").agg(wrong=((1 - agree) / 2).mean())["wrong"].mean()
+    assert figures.filter(test="order", method="img")["loss"].item() == pytest.approx(wrong, abs=0.005)
 
 
 def test_a_tiny_file_cannot_be_evaluated(tmp_path):
