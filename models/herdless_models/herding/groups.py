@@ -1,15 +1,16 @@
 """Which items a fit sees, and which categories get a model of their own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from herdless_models.arrays import Ints, ranks, spans, starts_of, sums_before, take_rows
+from herdless_models.herding.experiments.exposures import Steps
 from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
 
 MAX_HISTORY = 1024
-"""A fit sees no more than this many of an item's first ratings."""
+"""A fit sees no more than this many of an item's first ratings. Experiments also see as many of its latest."""
 CATEGORY_BUDGET = 1_200_000
 TOTAL_BUDGET = 2_200_000
 POOL_BUDGET = 400_000
@@ -56,16 +57,22 @@ class Groups:
     starts: Ints
     categories: Ints
     pool: Histories
+    sample: Histories
+    """All the sampled items, with as much of each history as was given."""
+    sample_category: Ints
+    steps: Steps | None
+    """How the site rounds the mean that it shows."""
 
     @classmethod
-    def of(cls, histories: Histories, category: Ints) -> "Groups":
+    def of(cls, histories: Histories, category: Ints, steps: Steps | None = None) -> "Groups":
         rows = sample_rows(histories.lengths, category, max(ITEM_COST, histories.n_levels**2))
-        histories, category = histories.take(rows).between(0, MAX_HISTORY), category[rows]
+        sample, category = histories.take(rows), category[rows]
+        histories = sample.between(0, MAX_HISTORY)
         sizes = np.bincount(category)
         own = np.flatnonzero(sizes >= MIN_ITEMS)
         order = np.argsort(category, kind="stable")[spans(starts_of(sizes)[own], sizes[own])]
         pool = histories.rows(0, POOL_ITEMS)
-        return cls(histories.take(order), starts_of(sizes[own]), own, pool)
+        return cls(histories.take(order), starts_of(sizes[own]), own, pool, sample, category, steps)
 
     def __len__(self) -> int:
         return len(self.categories)
@@ -75,7 +82,7 @@ class Groups:
 
     def select(self, groups: Ints) -> "Groups":
         rows, starts = take_rows(self.starts, groups)
-        return Groups(self.histories.take(rows), starts, self.categories[groups], self.pool)
+        return replace(self, histories=self.histories.take(rows), starts=starts, categories=self.categories[groups])
 
     def by_category(self, models: list[CategoryModel], pooled: CategoryModel, n_categories: int) -> list[CategoryModel]:
         own = dict(zip(self.categories.tolist(), models, strict=True))

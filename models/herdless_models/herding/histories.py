@@ -21,10 +21,16 @@ DEFAULTS: dict[str, np.generic] = {
     "newcomer": np.False_,
     "weight": np.float32(1),
     "verdict": np.uint8(0),
+    "blind": np.False_,
+    "shown": np.float32(np.nan),
+    "skipped": np.int32(0),
+    "skipped_levels": np.int32(0),
 }
 """What else may be known of a rating, and its value if it is not.
 
-`time` is in µs, or if not `timed` a row of a file. `rater` is a key, and a `newcomer` had rated nothing before.
+`time` is in µs, or if not `timed` a row of a file. `rater` is a key, and a `newcomer` had rated nothing before. A
+`blind` rater saw no ratings, and `shown` is the mean level that another saw, if the site says. Where a sample leaves
+out the middle of a history, `skipped` counts the earlier ratings that are missing, and `skipped_levels` is their sum.
 """
 
 

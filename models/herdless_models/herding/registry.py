@@ -12,6 +12,7 @@ from herdless_models.herding.estimators.bayesian import BayesianAverage
 from herdless_models.herding.estimators.heard import Heard
 from herdless_models.herding.estimators.img import Independent
 from herdless_models.herding.estimators.paper import AsPublished
+from herdless_models.herding.experiments.exposures import Steps
 from herdless_models.herding.groups import MAX_HISTORY, Groups, sample_rows
 from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
@@ -55,13 +56,13 @@ def default_model(name: str, n_levels: int) -> CategoryModel:
 
 
 def fit(
-    name: str, histories: Histories, category: Ints, n_categories: int, penalty: float = 1.0
+    name: str, histories: Histories, category: Ints, n_categories: int, penalty: float = 1.0, steps: Steps | None = None
 ) -> tuple[list[CategoryModel], CategoryModel]:
     """A model per category, and a pooled one, which thin and unseen categories share.
 
     Items should come in id-hash order. Only those that `sample_rows` picks are used, so the time is bounded.
     """
-    groups = Groups.of(histories, category)
+    groups = Groups.of(histories, category, steps)
     models, pooled = MODELS[name].fit(name, groups, penalty)
     return groups.by_category(models, pooled, n_categories), pooled
 

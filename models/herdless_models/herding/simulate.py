@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdless_models.arrays import Floats, Ints, starts_of
 from herdless_models.herding.beliefs import mean_level, softmax
+from herdless_models.herding.experiments.exposures import Steps, rounded
 from herdless_models.herding.histories import Histories
 
 MAGNITUDES: dict[str, Callable[[int], float]] = {
@@ -25,6 +28,8 @@ class World:
     (some repeat an earlier rating). `strength` is about the share of a change in that mean which the next rating
     repeats. `drift` is how far quality wanders, and `fading` how far it falls each time the history doubles, both in
     standard deviations of a rating. A share `flops` of the items is far worse than the rest.
+
+    A share `blind_share` of the ratings is given with nothing on show. The others see the mean, rounded to `steps`.
     """
 
     items: int = 3000
@@ -35,10 +40,31 @@ class World:
     drift: float = 0.0
     fading: float = 0.0
     flops: float = 0.0
+    blind_share: float = 0.0
+    steps: Steps | None = None
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    histories: Histories
+    truth: Floats
+    """For each item, the mean rating that its raters would have given with no history on show."""
+    sway: Floats
+    """For each rating, how much higher it was expected to be with the history on show than without."""
+
+
+Display = Callable[[Histories], Floats]
+"""From some items' ratings so far to the averages that the site shows in place of their raw means."""
 
 
 def simulate(world: World, rng: np.random.Generator) -> tuple[Histories, Floats]:
-    """Histories, and each item's truth: the mean rating that its raters would have given with no history on show."""
+    """Histories, and each item's truth."""
+    catalogue = draw_catalogue(world, rng)
+    return catalogue.histories, catalogue.truth
+
+
+def draw_catalogue(world: World, rng: np.random.Generator, display: Display | None = None) -> Catalogue:
+    """All items get their first rating, then all get their second, and so on."""
     lengths = np.ceil(
         np.minimum(rng.lognormal(np.log(world.median_ratings), 1, world.items), 25 * world.median_ratings)
     )
@@ -51,28 +77,34 @@ def simulate(world: World, rng: np.random.Generator) -> tuple[Histories, Floats]
     mu = usual + quality * tilt + rng.normal(0, 0.3, (world.n_levels, world.items))
     wander, keep = rng.normal(0, world.drift, world.items), 1 - 1 / DRIFT_MEMORY
     counts, truth, levels = np.zeros_like(mu), np.zeros(world.items), np.empty(starts[-1], np.uint8)
+    blind = rng.random(len(levels)) < world.blind_share if world.blind_share else np.zeros(len(levels), bool)
+    stated, sway = np.full(len(levels), np.nan, np.float32), np.zeros(len(levels), np.float32)
+    known: dict[str, NDArray[Any]] = {"blind": blind} if world.blind_share else {}
+    histories = Histories(levels, starts, world.n_levels, known | ({"shown": stated} if display else {}))
     # Items are held longest first, so those still being rated are a prefix.
-    for shown, active in enumerate(remaining):
+    for earlier, active in enumerate(remaining):
         wander = keep * wander[:active] + rng.normal(0, world.drift * np.sqrt(1 - keep**2), active)
-        logits = mu[:, :active] + (wander - world.fading * np.log2(shown + 1)) * tilt
-        truth[order[:active]] += mean_level(softmax(logits))
-        given = (
-            _rate(world, logits, counts[:, :active] / shown, tilt, shown, rng) if shown else _draw(softmax(logits), rng)
-        )
+        logits = mu[:, :active] + (wander - world.fading * np.log2(earlier + 1)) * tilt
+        at = starts[order[:active]] + earlier
+        own, history = softmax(logits), counts[:, :active] / max(earlier, 1)
+        truth[order[:active]] += mean_level(own)
+        on_show = rounded(mean_level(history), *world.steps) if world.steps else mean_level(history)
+        if display and earlier:
+            on_show = display(histories.take(order[:active]).between(0, earlier))
+            stated[at] = np.where(blind[at], np.nan, on_show)
+        strength = world.strength * ~blind[at] * (earlier > 0)
+        if world.herding in MAGNITUDES:
+            push = MAGNITUDES[world.herding](earlier) * np.interp(on_show, np.arange(world.n_levels), tilt[:, 0])
+            swayed = softmax(logits + strength * push * tilt)
+        else:
+            swayed = own + strength * (history - own) if world.herding == "copying" else own
+        given, expected = _draw(swayed, rng), mean_level(swayed)
+        if world.herding == "anchoring" and earlier:
+            pulled = given + strength * (on_show - given) + rng.random(active)
+            given, expected = pulled.astype(np.int64).clip(0, len(own) - 1), expected + strength * (on_show - expected)
         counts[given, np.arange(active)] += 1
-        levels[starts[order[:active]] + shown] = given
-    return Histories(levels, starts, world.n_levels), truth / lengths
-
-
-def _rate(world: World, logits: Floats, history: Floats, tilt: Floats, shown: int, rng: np.random.Generator) -> Ints:
-    if world.herding in MAGNITUDES:
-        logits = logits + world.strength * MAGNITUDES[world.herding](shown) * tilt * (tilt.T @ history)
-    own = softmax(logits)
-    level = _draw(own + world.strength * (history - own) if world.herding == "copying" else own, rng)
-    if world.herding == "anchoring":
-        pulled = level + world.strength * (mean_level(history) - level)
-        return np.clip((pulled + rng.random(len(level))).astype(np.int64), 0, world.n_levels - 1)
-    return level
+        levels[at], sway[at] = given, expected - mean_level(own)
+    return Catalogue(histories, truth / lengths, sway)
 
 
 def _draw(distribution: Floats, rng: np.random.Generator) -> Ints:

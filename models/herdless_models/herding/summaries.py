@@ -14,8 +14,9 @@ from herdless_models.arrays import Floats, Ints, spans, starts_of, sum_rows, tak
 from herdless_models.herding.campaigns import WATCH, Watch, find_campaigns
 from herdless_models.herding.histories import Histories
 
-WEIGHT, LEVEL, ECHO, ECHO_WEIGHT = range(-4, 0)
-"""The last columns of a block: the sums of w, w y, w h and w c over its ratings.
+WEIGHT, LEVEL, ECHO, ECHO_WEIGHT, BLIND_WEIGHT, SHOWN_WEIGHT, SHOWN = range(-7, 0)
+"""The last columns of a block: the sums of w, w y, w h and w c over its ratings. Then the sum of w over those that were
+blind, and of w and w s over those that were shown some other mean level s. Neither kind echoes the history.
 
 A rating has the level y and counts for w. It follows ratings j whose weights sum to P, of which p_j lies before the
 middle of j. Its echo is h = Σ a_j y_j and c = Σ a_j, where a_j = 2 w_j p_j / (P (P + w)). So h / c is a mean of the
@@ -43,7 +44,7 @@ RECENCY = Recency()
 
 @dataclass(frozen=True)
 class Summaries:
-    """A row of `blocks` is the counts per level, the sum of the history vectors x_i (section 3.1), and four more sums.
+    """A row of `blocks` is the counts per level, the sum of the history vectors x_i (section 3.1), and the sums above.
 
     They are ragged by item. `totals` and `watch` have a row for each item.
     """
@@ -106,7 +107,8 @@ def extended(summaries: Summaries, later: Histories, counted: Floats | None = No
         rows, flat = slice(first, first + len(part)), slice(*later.starts[[first, first + len(part)]])
         weight, held = part.column("weight"), find_campaigns(part, watch[rows]).held_back(part)
         ratings = np.ascontiguousarray(part.levels), weight, weight * ~held if counted is None else counted[flat]
-        add_ratings(*ratings, part.starts.astype(np.int64), before[rows], blocks, starts[rows], totals[rows], RECENCY)
+        seen = part.column("blind"), part.column("shown"), part.starts.astype(np.int64)
+        add_ratings(*ratings, *seen, before[rows], blocks, starts[rows], totals[rows], RECENCY)
     return Summaries(blocks, starts, totals, watch)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from herdless.admin.status import Status
+from herdless.engine.scoring.findings import pull_shown
 from herdless.tables.control import Heartbeat
 from herdless.terminal.printing import print_table, printable
 
@@ -53,13 +54,20 @@ def print_models(models: list[dict[str, Any]]) -> None:
             m["category"],
             m["name"],
             *(("too few", None) if m["pooled"] else (m["ratings_used"], m["evidence"])),
+            m["design"],
+            pull_shown(m),
             m["effect"] if m["corrected"] else "none",
             str(m["model_version"]),
             "pinned" if m["pinned"] else "",
         ]
         for m in largest
     ]
-    print_table(["Category", "Model", "Ratings used", "Evidence", "Correction", "Version", ""], rows)
+    print_table(["Category", "Model", "Ratings used", "Evidence", "Design", "Pull", "Correction", "Version", ""], rows)
     if len(models) > len(largest):
         click.echo(f"... and {len(models) - len(largest):,} more; `herdless status --json` has all.")
-    click.echo("Evidence of herding is in standard errors. Correction is its typical size on the rating scale.")
+    click.echo(
+        "Evidence of herding is in standard errors, by the design named. Pull is how far a rating follows the average\n"
+        "on show, with its 90% interval. Correction is the typical size on the rating scale."
+    )
+    for warning in dict.fromkeys(warning for model in models for warning in model["warnings"]):
+        click.echo(f"Warning: {warning}")

@@ -6,10 +6,14 @@ import numpy as np
 
 from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.descriptions import leading
+from herdless.engine.facts.logs import Logs
+from herdless.engine.facts.rules import code_of
 from herdless.engine.scoring.directory import Directory
 from herdless.events.texts import Texts
+from herdless.settings.scale import Scale
 from herdless_models.arrays import Ints, Keys, pick, spans, starts_of
-from herdless_models.herding.registry import sample_rows
+from herdless_models.herding.histories import Histories
+from herdless_models.herding.registry import MAX_HISTORY, sample_rows
 
 SAMPLE_USERS = 100_000
 SAMPLE_ENTRIES = 1_200_000
@@ -23,6 +27,22 @@ def items_to_fit(count: Ints, category: Texts) -> Ints:
     """Of items in order of key, the rated ones whose histories a fit sees."""
     rated = np.flatnonzero(count)
     return rated[sample_rows(count[rated], leading(category[rated]).codes)] if len(rated) else rated
+
+
+def histories_to_fit(logs: Logs, rows: Ints, scale: Scale) -> Histories:
+    """Of these rows: the first ratings, and the latest, where an experiment's are. The middle is only counted."""
+    firsts, counts = logs.starts[rows], logs.counts[rows]
+    head = np.minimum(counts, MAX_HISTORY)
+    tail = np.minimum(counts - head, MAX_HISTORY)
+    index = spans(np.column_stack([firsts, firsts + counts - tail]).ravel(), np.column_stack([head, tail]).ravel())
+    histories, missing = logs.at(index, starts_of(head + tail)).as_seen(scale), counts - head - tail
+    if not missing.any():
+        return histories
+    skipped, levels = np.zeros((2, len(index)), np.int32)
+    for row in np.flatnonzero(missing):
+        middle, after = firsts[row] + head[row], slice(histories.starts[row] + head[row], histories.starts[row + 1])
+        skipped[after], levels[after] = missing[row], code_of(logs.stamp[middle : middle + missing[row]]).sum()
+    return histories.having(skipped=skipped, skipped_levels=levels)
 
 
 def users_to_fit(pages: Iterable[Activity]) -> Activity:

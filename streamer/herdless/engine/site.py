@@ -14,7 +14,7 @@ from herdless.engine.facts.recent import Recent
 from herdless.engine.facts.site_logs import site_users, standing_logs
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.refit import InMemory, refit_crowd
-from herdless.engine.sampling import items_to_fit
+from herdless.engine.sampling import histories_to_fit, items_to_fit
 from herdless.engine.scoring.alerts import Alert, find_alerts
 from herdless.engine.scoring.campaigns import judged_histories
 from herdless.engine.scoring.directory import Directory
@@ -31,7 +31,6 @@ from herdless_models.arrays import Ints, find, pick
 from herdless_models.herding.forecast import forecast
 from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
-from herdless_models.herding.registry import MAX_HISTORY
 from herdless_models.herding.summaries import Summaries, summarise
 
 if TYPE_CHECKING:
@@ -105,7 +104,7 @@ class Site:
 
     @cached_property
     def histories(self) -> Histories:
-        return judged_histories(self.logs, self._about, self.scoring.scale.levels)
+        return judged_histories(self.logs, self._about, self.scoring.scale)
 
     @cached_property
     def summaries(self) -> Summaries:
@@ -114,7 +113,7 @@ class Site:
     @cached_property
     def model_set(self) -> ModelSet:
         rows = items_to_fit(self.logs.counts, self._category)
-        sample = self.logs.take(rows, MAX_HISTORY).histories(self.scoring.scale.levels)
+        sample = histories_to_fit(self.logs, rows, self.scoring.scale)
         return self._default_models.refitted(self.scoring, sample, self._category[rows], VERSION)
 
     @property

@@ -108,7 +108,7 @@ class TableReader:
         """The known ones among these sorted keys, as of now."""
         blobs = self._items.read(keys, *summaries.TABLES)
         stored = summaries.StoredItems.unpack([list(compress(column, blobs[0])) for column in blobs], self.scale.levels)
-        return stored.current(self._items, np.zeros(len(stored.about), bool))[0]
+        return stored.current(self._items, np.zeros(len(stored.about), bool), self.scale)[0]
 
     def scores(self, keys: Keys, models: ModelSet, version: int) -> list[Score]:
         """The scores of the rated ones among these sorted keys, as of now."""

@@ -13,6 +13,7 @@ from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.logs import Logs
 from herdless.engine.scoring.campaigns import judged_histories
 from herdless.engine.scoring.scores import RatedItems
+from herdless.settings.scale import Scale
 from herdless.tables import items
 from herdless.tables.packing import pack_ragged, records, unpack_ragged, unpack_rows
 from herdless.tables.shard import Shards
@@ -59,16 +60,16 @@ class StoredItems:
         bodies = [self.bodies[row] for row in rows.tolist()]
         return StoredItems(self.about.take(rows), self.heads.take(rows), self.headers[rows], bodies)
 
-    def current(self, shards: Shards, afresh: Bools) -> tuple[RatedItems, Logs]:
+    def current(self, shards: Shards, afresh: Bools, scale: Scale) -> tuple[RatedItems, Logs]:
         """With what was read of each log: all of it where it is to be summarised `afresh`, and else what is new."""
-        heads, levels = self.heads, self.heads.histogram.shape[1]
+        heads, levels = self.heads, scale.levels
         headers = self.headers.copy()
         headers[afresh] = np.zeros(1, HEADER)
         bodies = [b"" if anew else body for body, anew in zip(self.bodies, afresh.tolist(), strict=True)]
         blocks = unpack_ragged(bodies, ("<f4", (summary_width(levels),)))
         logs = items.read_logs(shards, self.about.keys, heads.chunks, skipped=headers["chunks"].astype(np.int64))
         stored = Summaries(*blocks, headers["totals"], headers["watch"])
-        summaries = reconciled(extended(stored, judged_histories(logs, self.about, levels)), heads.histogram)
+        summaries = reconciled(extended(stored, judged_histories(logs, self.about, scale)), heads.histogram)
         return RatedItems(self.about, heads.histogram, summaries, np.where(afresh, logs.latest, heads.latest)), logs
 
 

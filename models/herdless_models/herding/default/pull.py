@@ -49,9 +49,9 @@ class Form:
 
 @dataclass(frozen=True)
 class Estimate:
-    """Pulls and their standard errors, which may be infinite."""
+    """Pulls, or other effects, and their standard errors, which may be infinite."""
 
-    pull: Floats
+    value: Floats
     error: Floats
 
     @classmethod
@@ -60,7 +60,11 @@ class Estimate:
 
     @property
     def evidence(self) -> Floats:
-        return self.pull / self.error
+        return self.value / self.error
+
+    def times(self, factor: float, wider: float = 1.0) -> "Estimate":
+        """In other units, and with errors that are so many times as large besides."""
+        return Estimate(factor * self.value, wider * factor * self.error)
 
 
 @dataclass(frozen=True)
@@ -72,13 +76,16 @@ class Finding:
     doubt: float = 0.0
     """A further standard error, common to all groups, that no amount of data removes."""
 
+    def times(self, factor: float, wider: float = 1.0) -> "Finding":
+        return Finding(self.groups.times(factor, wider), self.site.times(factor, wider), self.doubt)
+
 
 def borrowed(finding: Finding) -> Estimate:
     """Each group's estimate drawn toward the site's; and last, that for a category too thin to have its own."""
-    common, common_error = finding.site.pull[0], finding.site.error[0]
+    common, common_error = finding.site.value[0], finding.site.error[0]
     if np.isinf(common_error):
         return Estimate.unknown(len(finding.groups.error) + 1)
-    pull, variance = np.append(finding.groups.pull, 0), np.minimum(np.append(finding.groups.error**2, np.inf), 1e6)
+    pull, variance = np.append(finding.groups.value, 0), np.minimum(np.append(finding.groups.error**2, np.inf), 1e6)
     likely, share, spread = np.array(PARAMETERS.kinds_of_site).T[:, :, None]
     # By kind of site and group: how well being herded, and not, explain the estimate; and the pull if it is herded.
     usual, varied = common / share, spread**2 + (common_error / share) ** 2
@@ -98,9 +105,14 @@ def _density(away: Floats, variance: Floats) -> Floats:
     return density
 
 
+def credence(evidence: Floats, error: Floats | float = 0.0) -> Floats:
+    """The share of an effect to correct for. It is continuous, so no rating can tip a site over an edge."""
+    ramp = PARAMETERS.ramp * np.maximum(error / PARAMETERS.ramp_error, 1)
+    share: Floats = np.clip((evidence - PARAMETERS.least_evidence) / ramp, 0, 1)
+    return share
+
+
 def warranted(estimate: Estimate) -> Floats:
-    """The pull to correct for. It is continuous in the estimate, so no rating can tip a site over an edge."""
-    ramp = PARAMETERS.ramp * np.maximum(estimate.error / PARAMETERS.ramp_error, 1)
-    share = (estimate.evidence - PARAMETERS.least_evidence) / ramp
-    pull: Floats = np.clip(share, 0, 1) * np.clip(estimate.pull, 0, PARAMETERS.greatest)
+    """The pull to correct for."""
+    pull: Floats = credence(estimate.evidence, estimate.error) * np.clip(estimate.value, 0, PARAMETERS.greatest)
     return pull

@@ -6,10 +6,14 @@ of that quality have on average, and `shown` is that average. The echo is Eq. 1'
 1. What is expected stays on the scale. So a top rating never speaks against an item, nor a bottom one for it.
 2. A rating echoes at most twice (see `summaries`), so with a slope under 1/2 raising it never lowers the score.
 3. What is expected rises with quality nearly as fast as without herding, so no rating counts for much over its share.
+
+A blind rating is expected at the item's quality. One whose rater saw some other average than the history's is expected
+at Eq. 1 for that average, taken as a line from the item's quality and within the same bounds.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +43,7 @@ STEPS_PER_BLOCK = 2
 
 @dataclass(frozen=True)
 class Response:
-    """`curves` is (RANKS, 4, edges). Times a block's four sums, it gives the slope of the log-likelihood in the tilt.
+    """`curves` is (RANKS, sums, edges). Times a block's sums, it gives the slope of the log-likelihood in the tilt.
 
     `plain` is the same without herding, `unbounded` without the third bound, and `prior` each cell's log mass.
     """
@@ -55,12 +59,12 @@ class Response:
 def response_of(model: CategoryModel) -> Response:
     qualities = Qualities.of(np.array(model.shape))
     means = np.broadcast_to(qualities.means, (RANKS, CELLS + 1))
-    plain = curves = unbounded = _curves(means, means, np.zeros_like(means))
+    plain = curves = unbounded = _curves(*[_Line(means, means, np.zeros_like(means))] * 2)
     if model.corrected:
-        path, shown, echo = _follow(model, qualities, model.offset)
-        trust = _trust(model)
-        echo = np.minimum(echo, (trust.min() - LAWS.least_share) / 2)
-        curves, unbounded = trust * _curves(*_lawful(qualities, path, shown, echo)), trust * _curves(path, shown, echo)
+        (usual, stated), trust = _follow(model, qualities, model.offset), _trust(model)
+        usual = usual._replace(echo=np.minimum(usual.echo, (trust.min() - LAWS.least_share) / 2))
+        curves = trust * _curves(_lawful(qualities, *usual), _lawful(qualities, *stated))
+        unbounded = trust * _curves(usual, stated)
     curves, plain, unbounded = model.information * np.array([curves, plain, unbounded])
     return Response(qualities, curves, plain, unbounded, np.log(model.prior))
 
@@ -71,7 +75,7 @@ def offset_for(model: CategoryModel, lift: float) -> float:
     rated, pull = middles(qualities.means), max(model.f[LATE_RANK - 1], 0.01)
     wanted = lift * pull / max(*model.f, 0.01)
     for _ in range(3):
-        path = _lawful(qualities, *_follow(model, qualities, offset))[0][LATE_RANK]
+        path = _lawful(qualities, *_follow(model, qualities, offset)[0]).path[LATE_RANK]
         found = np.average(rated - np.interp(rated, path, qualities.means), weights=model.prior)
         offset = float(np.clip(offset + (wanted - found) / pull, -qualities.top / 2, qualities.top / 2))
     return offset
@@ -84,29 +88,41 @@ def _trust(model: CategoryModel) -> Floats:
     return trust
 
 
-def _curves(path: Floats, shown: Floats, echo: Floats) -> Floats:
-    return np.stack([-path, np.ones_like(path), -echo, echo * shown], axis=1)
+class _Line(NamedTuple):
+    """Each is (RANKS, edges)."""
+
+    path: Floats
+    shown: Floats
+    echo: Floats
 
 
-def _follow(model: CategoryModel, qualities: Qualities, offset: float) -> tuple[Floats, Floats, Floats]:
-    """The path, the history as `summaries` weighs it, and the slope of Eq. 1, each (RANKS, edges)."""
+def _curves(usual: _Line, stated: _Line) -> Floats:
+    path, quality = usual.path, stated.shown
+    of_all = [-path, np.ones_like(path), -usual.echo, usual.echo * usual.shown]
+    return np.stack([*of_all, path - quality, path - stated.path + stated.echo * quality, -stated.echo], axis=1)
+
+
+def _follow(model: CategoryModel, qualities: Qualities, offset: float) -> tuple[_Line, _Line]:
+    """Eq. 1 around the history as `summaries` weighs it, and around a display of the item's very quality."""
     theta = model.theta[1][1] - model.theta[1][0] - model.theta[0][1] + model.theta[0][0]
     neutral = model.conformity * qualities.means + (1 - model.conformity) * mean_level(np.array(model.reference))
-    result = np.zeros((3, RANKS, CELLS + 1))
-    result[:2, 0] = rating = history = placed = qualities.means
+    result = np.zeros((3, 2, RANKS, CELLS + 1))
+    result[:2, :, 0] = history = placed = qualities.means
     for rank in range(1, RANKS):
         first, steps = 1 << (rank - 1), min(1 << (rank - 1), STEPS_PER_BLOCK)
         size = first // steps
         for before in range(first, 2 * first, size):
             pull = theta * np.interp(np.log(before + (size + 1) / 2), np.log(model.knots), model.f)
-            rating = qualities.mean_at(qualities.tilts + pull * (history - neutral + offset))
-            result[:, rank] += np.array([rating, placed, pull * qualities.variance_at(rating)]) / steps
+            on_show = np.array([history, qualities.means])
+            ratings = qualities.mean_at(qualities.tilts + pull * (on_show - neutral + offset))
+            rating, slopes = ratings[0], pull * qualities.variance_at(ratings)
+            result[:, :, rank] += np.array([ratings, [placed, qualities.means], slopes]) / steps
             history = history + (rating - history) * size / (before + size)
             placed = placed + (rating - placed) * (1 - (before / (before + size)) ** 2)
-    return result[0], result[1], result[2]
+    return _Line(*result[:, 0]), _Line(*result[:, 1])
 
 
-def _lawful(qualities: Qualities, path: Floats, shown: Floats, echo: Floats) -> tuple[Floats, Floats, Floats]:
+def _lawful(qualities: Qualities, path: Floats, shown: Floats, echo: Floats) -> _Line:
     rise, top = np.diff(qualities.means), qualities.top
     least = rise / LAWS.most_share
     spare = np.maximum(np.diff(path) - least, 0) + 1e-12 * rise
@@ -117,4 +133,4 @@ def _lawful(qualities: Qualities, path: Floats, shown: Floats, echo: Floats) -> 
         np.minimum(path / np.maximum(shown, 1e-12), (top - path) / np.maximum(top - shown, 1e-12)),
         middles(np.pad(room, ((0, 0), (1, 1)), mode="edge")),
     ]
-    return path, shown, np.minimum(echo, np.min(bounds, axis=0))
+    return _Line(path, shown, np.minimum(echo, np.min(bounds, axis=0)))

@@ -59,9 +59,9 @@ def measure(stretches: Stretches, starts: Ints, qualities: Qualities, prior: Flo
     system = moments.system(moments.herding(f, conformity)[None])
     groups, site = system.estimate(starts), system.estimate(starts[[0, -1]])
     lean = float(path[TYPICAL_HISTORY] @ SIZES[TYPICAL_HISTORY] / SIZES[TYPICAL_HISTORY].sum()) - qualities.top / 2
-    credit, multiple = _find_rise(stretches, trend, max(site.pull[0], 0) * (1 - conformity) * lean * (AVERAGE @ f))
+    credit, multiple = _find_rise(stretches, trend, max(site.value[0], 0) * (1 - conformity) * lean * (AVERAGE @ f))
     share = max(conformity + (1 - conformity) * credit, 1e-9)
-    groups, site = (Estimate(np.minimum(each.pull, share * each.pull), each.error) for each in (groups, site))
+    groups, site = (Estimate(np.minimum(each.value, share * each.value), each.error) for each in (groups, site))
     curve = mixture @ patterns.forms_of_f(np.array(KNOTS) - 1.0)[forms]
     conformity /= share
     return Finding(groups, site, PARAMETERS.doubt), Form(curve, conformity, multiple * lean * (1 - conformity))

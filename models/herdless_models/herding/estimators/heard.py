@@ -5,19 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import structs
 
-from herdless_models.arrays import Floats, Ints, owners
+from herdless_models.arrays import Bools, Floats, Ints, find, owners
 from herdless_models.herding.beliefs import Beliefs, Scores
 from herdless_models.herding.campaigns import find_campaigns
 from herdless_models.herding.default import outlook, population, sequence
 from herdless_models.herding.default.posterior import default_scores
-from herdless_models.herding.default.pull import Form, borrowed, warranted
+from herdless_models.herding.default.pull import Form
 from herdless_models.herding.default.quality import Qualities, middles, with_mean
 from herdless_models.herding.default.response import offset_for
 from herdless_models.herding.default.stretches import Stretches
+from herdless_models.herding.experiments.combining import Combined, combine
+from herdless_models.herding.experiments.displays import by_sequence
+from herdless_models.herding.experiments.reporting import evidence_by, flaws, measurements, reported
+from herdless_models.herding.experiments.study import Study, prospects
 from herdless_models.herding.groups import MIN_ITEMS, Groups, described
 from herdless_models.herding.growth import with_growth
 from herdless_models.herding.histories import Histories
-from herdless_models.herding.model import KNOTS, CategoryModel, matrix, vector
+from herdless_models.herding.model import KNOTS, CategoryModel, Measurement, matrix, vector
 from herdless_models.herding.summaries import Summaries, summarise
 
 SITE_ROUNDS, CATEGORY_ROUNDS = 6, 2
@@ -40,13 +44,14 @@ class Heard:
         tested, starts = (histories, groups.starts) if len(groups) else (pool, np.array([0, len(pool)]))
         in_order = _in_known_order(tested)
         stretches = Stretches.of(in_order)
-        finding, form = sequence.measure(stretches, starts, Qualities.of(np.array(site.shape)), np.array(site.prior))
-        estimate, ordered = borrowed(finding), bool(len(in_order.levels))
-        site = structs.replace(site, site_evidence=_rounded(finding.site.evidence[0], 2), ordered=ordered)
+        usual = Qualities.of(np.array(site.shape)), np.array(site.prior)
+        finding, form = by_sequence(in_order, stretches, lambda some: sequence.measure(some, starts, *usual))
+        study = _experiments(groups, len(starts) - 1)
+        found, measured = combine(finding, form, study), measurements(finding, np.diff(in_order.starts[starts]), study)
+        site = structs.replace(site, ordered=bool(len(in_order.levels)), flaws=flaws(study))
 
         def finished(model: CategoryModel, row: int, parent: CategoryModel, own: Summaries) -> CategoryModel:
-            model = with_herding(model, form, estimate.pull[row], estimate.error[row], warranted(estimate)[row])
-            return population.fit_prior(model, parent, own)
+            return population.fit_prior(_with_findings(model, form, found, measured, row), parent, own)
 
         pooled, models = finished(site, -1, default, pool_summaries), []
         for group, rows in enumerate(map(np.arange, groups.starts[:-1], groups.starts[1:])):
@@ -54,8 +59,8 @@ class Heard:
             model = finished(population.fit_shape(site, own, CATEGORY_ROUNDS), group, pooled, own)
             # A category that has just enough items for a model of its own starts from the one that it had.
             model = population.blend(model, pooled, min(len(rows) / MIN_ITEMS - 1, 2) / 2)
-            model = structs.replace(model, evidence=_rounded(finding.groups.evidence[group], 2))
             models.append(_with_report(model, own, groups.members(group)))
+        pooled = structs.replace(pooled, evidence=0.0, prospects=prospects(groups.sample))
         pooled = _with_report(pooled, pool_summaries, groups.pool)
         return outlook.fit(models, pooled, histories, groups.starts, summaries, pool_summaries, stretches)
 
@@ -86,11 +91,35 @@ def with_herding(model: CategoryModel, form: Form, estimate: float, error: float
         f=vector(pull * form.curve),
         reference=vector(with_mean(np.array(model.shape)[:, None], np.array([typical]))[:, 0]),
         conformity=_rounded(form.conformity),
-        lift=_rounded(pull * form.lift),
         information=_rounded((1 - pull * early * form.conformity) ** 1.2 * (1 - pull * early / 3)),
         relative_error=_rounded(min(np.hypot(error, estimate - pull) / pull, 3)),
     )
-    return structs.replace(model, offset=_rounded(offset_for(model, model.lift)))
+    return structs.replace(model, offset=_rounded(offset_for(model, pull * form.lift)))
+
+
+def _with_findings(
+    model: CategoryModel, form: Form, found: Combined, measured: list[tuple[Measurement, ...]], row: int
+) -> CategoryModel:
+    """With the correction that this row warrants, and what it rests on."""
+    design, pull = found.design[row], found.corrected_pull[row]
+    model = with_herding(model, found.form_of(row, form.curve), found.pull.value[row], found.pull.error[row], pull)
+    return structs.replace(
+        model,
+        design=design,
+        evidence=evidence_by(design, measured[row]),
+        site_evidence=evidence_by(design, measured[-1]),
+        measurements=measured[row],
+        relative_error=_rounded(found.relative_error[row]) if pull else 0.0,
+        **reported(row, lift=found.lift),
+    )
+
+
+def _experiments(groups: Groups, n_groups: int) -> Study:
+    sample = groups.sample
+    if not (groups.steps or sample.column("blind").any()):
+        return Study()
+    group = find(groups.categories, groups.sample_category) if len(groups) else np.zeros(len(sample), np.int64)
+    return Study.of(sample, _counted(sample), np.where(group < 0, n_groups, group), n_groups, groups.steps)
 
 
 def _with_report(model: CategoryModel, summaries: Summaries, histories: Histories) -> CategoryModel:
@@ -104,10 +133,14 @@ def _with_report(model: CategoryModel, summaries: Summaries, histories: Historie
 
 
 def _without_campaigns(histories: Histories) -> Histories:
-    """Their first ratings go too, and those that the site gives no weight."""
+    return histories.where(_counted(histories))
+
+
+def _counted(histories: Histories) -> Bools:
+    """Not campaigns, even their first ratings, nor ratings that the site gives no weight."""
     kept = histories.column("weight") > 0
     kept[find_campaigns(histories).members(histories)[0]] = False
-    return histories.where(kept)
+    return kept
 
 
 def _in_known_order(histories: Histories) -> Histories:

@@ -17,7 +17,7 @@ QUANTILES = (0.05, 0.95)
 
 @kernel
 def slopes(sums: Floats, starts: Ints, which: Ints, curves: Floats) -> Floats:
-    """(items, nodes): each block's four `sums` times its model's `curves` (models, ranks, 4, nodes), added up."""
+    """(items, nodes): each block's `sums` times its model's `curves` (models, ranks, sums, nodes), added up."""
     result = np.zeros((len(which), curves.shape[3]))
     for item in range(len(which)):
         slope = result[item]
@@ -26,6 +26,10 @@ def slopes(sums: Floats, starts: Ints, which: Ints, curves: Floats) -> Floats:
             first, second, third, fourth = sums[block, 0], sums[block, 1], sums[block, 2], sums[block, 3]
             for node in range(len(slope)):
                 slope[node] += first * c[0, node] + second * c[1, node] + third * c[2, node] + fourth * c[3, node]
+            for rare in range(4, sums.shape[1]):
+                if sums[block, rare]:
+                    for node in range(len(slope)):
+                        slope[node] += sums[block, rare] * c[rare, node]
     return result
 
 

@@ -3,9 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless_models.arrays import Floats, Ints
+from herdless_models.arrays import Bools, Floats, Ints
 from herdless_models.compiled import kernel
-from herdless_models.herding.summaries import ECHO, ECHO_WEIGHT, LEVEL, WEIGHT, Recency
+from herdless_models.herding.summaries import (
+    BLIND_WEIGHT,
+    ECHO,
+    ECHO_WEIGHT,
+    LEVEL,
+    SHOWN,
+    SHOWN_WEIGHT,
+    WEIGHT,
+    Recency,
+)
 
 LOG_2 = float(np.log(2))
 
@@ -15,6 +24,8 @@ def add_ratings(
     levels: Ints,
     weight: Floats,
     counted: Floats,
+    blind: Bools,
+    stated: Floats,
     starts: Ints,
     before: Ints,
     blocks: Floats,
@@ -48,7 +59,12 @@ def add_ratings(
             if w > 0:
                 sums[WEIGHT] += w
                 sums[LEVEL] += w * y
-                if total.weight > 0:
+                if blind[at]:
+                    sums[BLIND_WEIGHT] += w
+                elif not np.isnan(stated[at]):
+                    sums[SHOWN_WEIGHT] += w
+                    sums[SHOWN] += w * stated[at]
+                elif total.weight > 0:
                     sums[ECHO] += 2 * w * total.placed_level / (total.weight * (total.weight + w))
                     sums[ECHO_WEIGHT] += w * total.weight / (total.weight + w)
                 total.placed_level += w * (total.weight + w / 2) * y

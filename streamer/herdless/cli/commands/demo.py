@@ -35,6 +35,12 @@ REPLAY_SECONDS = 20
     is_flag=True,
     help="Use the servers that --kafka and --redis name, with topics and keys that start with PREFIX-demo.",
 )
+@click.option(
+    "--blind-share",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="Share of the marketplace's users who are shown no ratings. With --shown-step, the rest see them rounded.",
+)
 @with_settings(
     files=FileSettings,
     scoring=ScoringSettings,
@@ -47,6 +53,7 @@ def command(
     file: Path | None,
     seconds: float | None,
     external: bool,
+    blind_share: float,
     files: FileSettings,
     scoring: ScoringSettings,
     recommending: RecommendingSettings,
@@ -73,8 +80,11 @@ def command(
     if file is None:
         _refuse_flags(_typed(files).keys() | _typed(scoring).keys() & {"scale"}, "a FILE")
         scoring = replace(scoring, scale=Scale())
+    elif blind_share:
+        _refuse_flags(["blind_share"], "its own marketplace, and no FILE")
     require_free(http.http_port, "--http-port", http.http_host)
-    steps = _steps(file, files, scoring.scale, math.ceil(min(REPLAY_SECONDS, seconds / 3 + 1) / STEP_SECONDS))
+    replay_steps = math.ceil(min(REPLAY_SECONDS, seconds / 3 + 1) / STEP_SECONDS)
+    steps = _steps(file, files, scoring, blind_share, replay_steps)
 
     with LocalStack() as stack:
         if not external:
@@ -89,13 +99,17 @@ def command(
             click.echo(line)
 
 
-def _steps(file: Path | None, files: FileSettings, scale: Scale, count: int) -> Iterator[list["Events"]]:
+def _steps(
+    file: Path | None, files: FileSettings, scoring: ScoringSettings, blind_share: float, count: int
+) -> Iterator[list["Events"]]:
+    from herdless.engine.scoring.model_set import steps_of
     from herdless.files.reading import read_catalog, read_events
     from herdless.stack.demo.marketplace import Marketplace
     from herdless.stack.demo.replay import replay
 
+    scale = scoring.scale
     if file is None:
-        return Marketplace().steps()
+        return Marketplace(blind_share=blind_share, steps=steps_of(scoring.shown_step, scale)).steps()
     catalog = read_catalog(files.catalog, files) if files.catalog else None
     return replay(read_events(file, "ratings", files, scale), catalog, count)
 

@@ -8,6 +8,7 @@ from herdless.engine.facts.rules import NEVER, code_of, time_of
 from herdless.engine.ordering import order_by, run_starts
 from herdless.events.details import Details
 from herdless.events.times import is_timed
+from herdless.settings.scale import Scale
 from herdless_models.arrays import Bools, Ints, Keys, owners, starts_of, take_rows
 from herdless_models.herding.histories import Histories
 
@@ -54,6 +55,13 @@ class Logs:
         if "weight" in self.details.used:
             known["weight"] = self.details.weight
         return Histories(code_of(self.stamp), self.starts, levels, known)
+
+    def as_seen(self, scale: Scale) -> Histories:
+        """With what the site says that each rater saw."""
+        histories, used = self.histories(scale.levels), self.details.used
+        if "shown" in used:
+            histories = histories.having(shown=((used["shown"] - scale.low) / scale.step).clip(0, scale.levels - 1))
+        return histories.having(blind=used["blind"]) if "blind" in used else histories
 
     @property
     def counts(self) -> Ints:

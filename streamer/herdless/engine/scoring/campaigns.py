@@ -40,9 +40,9 @@ class Campaign:
     """The item's score if they all counted, and if none did. Its other campaigns stay as they are."""
 
 
-def judged_histories(logs: Logs, about: Descriptions, levels: int) -> Histories:
+def judged_histories(logs: Logs, about: Descriptions, scale: Scale) -> Histories:
     """Of the items in `about`, with the verdict on each rating's time. Where periods overlap, the later word stands."""
-    histories = logs.histories(levels)
+    histories = logs.as_seen(scale)
     if not any(about.judged.values):
         return histories
     verdicts, times, marked = about.verdicts(), logs.times, np.zeros(len(histories.levels), np.uint8)
@@ -54,7 +54,7 @@ def judged_histories(logs: Logs, about: Descriptions, levels: int) -> Histories:
 
 def campaigns_in(logs: Logs, about: Descriptions, models: ModelSet, scale: Scale) -> list[Campaign]:
     """Those in the whole `logs` of the items in `about`, by item and time."""
-    histories = judged_histories(logs, about, scale.levels)
+    histories = judged_histories(logs, about, scale)
     found = find_campaigns(histories)
     if not len(found):
         return []

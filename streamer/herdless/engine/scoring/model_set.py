@@ -5,14 +5,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from herdless.engine.scoring.findings import interval, warnings_of
 from herdless.errors import InputError
 from herdless.events.texts import Texts
 from herdless.settings.scale import Scale
 from herdless.settings.scoring import ScoringSettings
 from herdless_models.arrays import Ints
 from herdless_models.herding import registry
+from herdless_models.herding.experiments.exposures import Steps
 from herdless_models.herding.histories import Histories
-from herdless_models.herding.model import CategoryModel
+from herdless_models.herding.model import CategoryModel, Measurement
 
 
 class Versioned(msgspec.Struct, frozen=True):
@@ -38,6 +40,7 @@ class ModelSet(msgspec.Struct, frozen=True):
     def default(cls, scoring: ScoringSettings) -> "ModelSet":
         if scoring.model not in registry.MODELS:
             raise InputError(f"there is no model {scoring.model!r}; set --model to one of {', '.join(registry.MODELS)}")
+        steps_of(scoring.shown_step, scoring.scale)
         return cls(Versioned(registry.default_model(scoring.model, scoring.scale.levels), 0, True), {})
 
     def of(self, category: str) -> Versioned:
@@ -46,7 +49,8 @@ class ModelSet(msgspec.Struct, frozen=True):
     def refitted(self, scoring: ScoringSettings, sample: Histories, category: Texts, version: int) -> "ModelSet":
         """Fit every category that is not pinned, from a sample chosen by `registry.sample_rows`."""
         _, names, index = category.distinct()
-        models, pooled = registry.fit(scoring.model, sample, index, len(names), scoring.penalty)
+        steps = steps_of(scoring.shown_step, scoring.scale)
+        models, pooled = registry.fit(scoring.model, sample, index, len(names), scoring.penalty, steps)
         categories = {name: held for name, held in self.categories.items() if held.pinned}
         for name, model in zip(names, models, strict=True):
             categories.setdefault(name, Category(Versioned(model, version, model is pooled), self.of(name)))
@@ -72,8 +76,7 @@ class ModelSet(msgspec.Struct, frozen=True):
         return [
             {
                 "category": name,
-                **msgspec.structs.asdict(held.current.model),
-                "effect": held.current.model.effect * scale.step,
+                **_on_scale(held.current.model, scale),
                 "scale": str(scale),
                 "pooled": held.current.pooled,
                 "pinned": held.pinned,
@@ -90,3 +93,32 @@ class ModelSet(msgspec.Struct, frozen=True):
 
     def _with(self, name: str, category: Category) -> "ModelSet":
         return ModelSet(self.pooled, self.categories | {name: category})
+
+
+def steps_of(shown_step: float | None, scale: Scale) -> Steps | None:
+    """In levels, for a site that rounds to multiples of this step. Raises InputError."""
+    if shown_step and shown_step > scale.high - scale.low:
+        raise InputError(f"--shown-step {shown_step:g} is wider than the scale {scale}; for half stars, give 0.5")
+    return Steps(shown_step / scale.step, -scale.low / scale.step) if shown_step else None
+
+
+def _on_scale(model: CategoryModel, scale: Scale) -> dict[str, Any]:
+    """A model's fields, with its sizes as ratings and their intervals."""
+
+    def lift_of(found: CategoryModel | Measurement) -> dict[str, Any]:
+        sizes = {"lift": found.lift, "lift_error": found.lift_error}
+        return {name: size and round(size * scale.step, 6) for name, size in sizes.items()}
+
+    _, pull_low, pull_high = interval(model.pull, model.pull_error)
+    _, lift_low, lift_high = interval(model.lift, model.lift_error, scale.step)
+    return {
+        **msgspec.structs.asdict(model),
+        **lift_of(model),
+        "effect": model.effect * scale.step,
+        "measurements": [msgspec.structs.replace(found, **lift_of(found)) for found in model.measurements],
+        "pull_low": pull_low,
+        "pull_high": pull_high,
+        "lift_low": lift_low,
+        "lift_high": lift_high,
+        "warnings": warnings_of(model),
+    }

@@ -3,18 +3,20 @@
 from http import HTTPStatus
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from herdless.engine.facts.descriptions import leading
 from herdless.engine.scoring.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
 from herdless.engine.scoring.scores import Score
+from herdless.errors import InputError
 from herdless.events.texts import keys_of
 from herdless.events.times import now
-from herdless.http.api.route import OneQuery, Sources, route
+from herdless.http.api.route import Id, OneQuery, Sources, route
 from herdless.http.errors import RequestError
 from herdless.http.session import Session
 from herdless.pages.history import History, history_of, outline_of
 from herdless.tables.reader import TableReader
+from herdless_models.herding.experiments.assignment import are_blind
 from herdless_models.herding.summaries import Summaries
 
 LONGEST_LOG = 50_000
@@ -29,14 +31,33 @@ class ForecastQuery(OneQuery, frozen=True):
     ] = None
 
 
+class ScoreQuery(OneQuery, frozen=True):
+    user_id: Annotated[Id | None, Meta(description="Who is looking. Give it together with `blind_share`.")] = None
+    blind_share: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        Meta(description="The share of users that an experiment shows no ratings, such as 0.1."),
+    ] = None
+
+
+class ScoreForUser(Score, gc=False):
+    """An item's score. If `blind`, show this user no ratings, and send theirs with `blind: true`."""
+
+    blind: bool | UnsetType = UNSET
+
+
 @route("/v1/items/{id}/score")
-async def score(sources: Sources, query: OneQuery) -> Score:
-    """An item's score with herding removed, as of now."""
+async def score(sources: Sources, query: ScoreQuery) -> ScoreForUser:
+    """An item's score with herding removed, as of now; and whether to hide it from a user, for an experiment."""
+    if (query.user_id is None) != (query.blind_share is None):
+        raise InputError("give both `user_id` and `blind_share`, or neither")
     keys = keys_of([query.id])
     scores = await sources.backend.quick(lambda session: session.tables.scores(keys, session.view.models, now()))
     if not scores:
         raise _unrated(query.id)
-    return scores[0]
+    answer = ScoreForUser(*structs.astuple(scores[0]))
+    if query.user_id is not None and query.blind_share is not None:
+        answer.blind = bool(are_blind([query.user_id], query.blind_share)[0])
+    return answer
 
 
 @route("/v1/items/{id}/forecast")

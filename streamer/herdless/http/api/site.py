@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from herdless.engine.output_records import Model
+from herdless.engine.scoring.findings import Conclusion, conclude
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.http.api.route import Name, Query, Sources, route
 from herdless.http.categories import require_category
@@ -44,6 +45,7 @@ class SiteStatus(msgspec.Struct):
     refit_failure: str | None
     traffic: list[Sample]
     flags: str
+    herding: Conclusion
 
 
 @route("/v1/models")
@@ -79,6 +81,7 @@ async def status(sources: Sources, query: Query) -> SiteStatus:
             refit_failure=view.fit.failure,
             traffic=list(session.traffic.samples),
             flags=connection_flags(sources.backend.settings.connection),
+            herding=conclude(view.models.pooled.model, tables.scale),
         )
 
     return await sources.backend.quick(answer)

@@ -54,7 +54,7 @@ async def refresh_items(
     keys, heads = keys[known], stored.heads
     if len(keys):
         version, merged = shards.next_version(), np.flatnonzero(merge)
-        rated, logs = stored.current(shards, merge)
+        rated, logs = stored.current(shards, merge, scale)
         _store(after, keys, stored, rated, logs, merge)
         directory, scored = score_items(rated, models, scale)
         moved, relisted = _compare(directory, unpack_rows(Directory, entry_blobs), MOVE * (scale.high - scale.low))

@@ -10,7 +10,7 @@ from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.descriptions import leading
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.refit import refit_crowd
-from herdless.engine.sampling import items_to_fit
+from herdless.engine.sampling import histories_to_fit, items_to_fit
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.memory import give_back
@@ -31,19 +31,19 @@ def fit_models(
     tables: TableReader, held: ModelSet, scoring: ScoringSettings, recommending: RecommendingSettings, version: int
 ) -> tuple[ModelSet, CrowdModel]:
     """One after the other, so that their samples are never in memory together."""
-    models = _fit_scores(tables, held, scoring, version)
+    models = fit_scores(tables, held, scoring, version)
     give_back()
     crowd = refit_crowd(Stored(tables), tables.scale, recommending, tables.fits.crowd())
     give_back()
     return models, crowd
 
 
-def _fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, version: int) -> ModelSet:
+def fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, version: int) -> ModelSet:
     fitted = _sample_items(tables, lambda directory: items_to_fit(directory.count, directory.category))
     category = leading(fitted.category)
     pages = np.split(fitted.keys, np.flatnonzero(np.diff(np.cumsum(fitted.count) // READ_RATINGS)) + 1)
-    levels = tables.scale.levels
-    histories = Histories.concatenate([tables.logs(keys, registry.MAX_HISTORY).histories(levels) for keys in pages])
+    sampled = (histories_to_fit(tables.logs(keys), np.arange(len(keys)), tables.scale) for keys in pages)
+    histories = Histories.concatenate(list(sampled))
     # JSON has no NaN, so reading the models back refuses any that holds one.
     models = msgspec.json.decode(
         msgspec.json.encode(held.refitted(scoring, histories, category, version)), type=ModelSet

@@ -27,11 +27,13 @@ class WorldSettings:
     drift: float = setting(0.0, "How far quality wanders, in standard deviations of a rating.", low=0, high=2)
     fading: float = setting(0.0, "How far it falls each time a history doubles, likewise.", low=-1, high=1)
     flops: float = setting(0.0, "Share of items that are far worse than the rest.", low=0, high=1)
+    blind_share: float = setting(0.0, "Share of users who are shown no ratings, and say so.", low=0, high=1)
 
 
 @dataclass(frozen=True)
 class CatalogueSettings:
     scale: Scale = setting(Scale(), "The rating scale.", parse=Scale.parse, metavar="LOW:HIGH[:STEP]")
+    shown_step: float = setting(0.0, "Raters see the mean rounded to this step, or exactly if it is 0.", low=0)
     categories: int = setting(1, "Categories that the items are dealt into.", low=1, high=10_000)
     seed: int = setting(0, "Seed of the random numbers.", low=0)
 
@@ -44,12 +46,13 @@ def command(out: Path, truth: Path | None, world: WorldSettings, catalogue: Cata
     """Write a herded catalogue, and the mean rating that each item would have had without herding."""
     import numpy as np
 
+    from herdless.engine.scoring.model_set import steps_of
     from herdless.evaluation.scores_simulated import truths, write_ratings
     from herdless.files.writing import check_destination, write_records
     from herdless.terminal.progress import working
     from herdless_models.herding.simulate import World, simulate
 
-    if any(isinstance(value, float) and math.isnan(value) for value in asdict(world).values()):
+    if any(isinstance(value, float) and math.isnan(value) for value in (vars(world) | vars(catalogue)).values()):
         raise InputError("a setting of the world is NaN; give it a number")
     if world.items * world.median_ratings * 1.65 > MOST_RATINGS:
         raise InputError(f"that is over {MOST_RATINGS:,} ratings; lower --items or --median-ratings")
@@ -59,10 +62,10 @@ def command(out: Path, truth: Path | None, world: WorldSettings, catalogue: Cata
         raise InputError(f"--out and --truth are both {out}; give them different names")
     for path in filter(None, (out, truth)):
         check_destination(path)
-    rng = np.random.default_rng(catalogue.seed)
+    rng, steps = np.random.default_rng(catalogue.seed), steps_of(catalogue.shown_step, catalogue.scale)
     with working("Simulating"):
-        histories, quality = simulate(World(**asdict(world), n_levels=catalogue.scale.levels), rng)
-        write_ratings(histories, catalogue.scale, catalogue.categories, rng, out)
+        histories, quality = simulate(World(**asdict(world), n_levels=catalogue.scale.levels, steps=steps), rng)
+        write_ratings(histories, catalogue.scale, catalogue.categories, rng, out, world.blind_share)
     click.echo(f"Wrote {len(histories.levels):,} ratings of {world.items:,} items to {out}", err=True)
     if truth:
         write_records(truths(quality, catalogue.scale), truth)

@@ -1,0 +1,1 @@
+"""Measuring herding by experiment: ratings hidden at random, and the jumps in a rounded display."""

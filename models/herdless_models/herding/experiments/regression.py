@@ -1,0 +1,79 @@
+"""Least squares with instruments, for a site and for each of its groups, with errors that allow for clusters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from herdless_models.arrays import Bools, Floats, Ints
+from herdless_models.herding.default.pull import Estimate, Finding
+
+ROWS_AT_ONCE = 1 << 16
+LEAST_VARIANCE = 0.01
+"""Of what a model leaves unexplained, so that a few ratings which all agree do not pass for certainty."""
+
+
+class Regression:
+    """Fits that share their `controls`, weights, clusters and groups, each of which has a value for every row.
+
+    Only groups that are `known` get estimates of their own, and a group past the last is none.
+    Rows of a cluster may have their errors in common.
+    """
+
+    def __init__(self, controls: Sequence[Floats], weight: Floats, cluster: Ints, group: Ints, known: Bools) -> None:
+        self._weight, self._cluster, self._group, self._known = weight, cluster, group, np.append(known, False)
+        self._controls = np.ones((len(controls) + 1, len(weight)), np.float32)
+        for row, control in zip(self._controls[1:], controls, strict=True):
+            row[:] = (control - control.mean()) / (control.std() + 1e-6)
+        self._inverse = np.linalg.pinv(self._products(self._controls, self._controls), 1e-9, hermitian=True)
+        clusters = int(np.count_nonzero(np.bincount(cluster)))
+        self._few_clusters = clusters / max(clusters - 1, 1)
+
+    def effect(self, outcome: Floats, cause: Floats, instrument: Floats | None = None) -> Finding:
+        """How much the outcome rises for each unit of the cause."""
+        return self.effects(outcome, [cause], [cause if instrument is None else instrument], np.ones((1, 1)))[0]
+
+    def effects(
+        self, outcome: Floats, causes: Sequence[Floats], instruments: Sequence[Floats], sums: Floats
+    ) -> list[Finding]:
+        """Weighted sums of the causes' effects: one for each row of `sums`. Each cause has an instrument."""
+        y, x, z = (self._unexplained(each) for each in ([outcome], causes, instruments))
+        z *= self._weight
+        matrices = np.array([[self._by_group(a * b) for b in x] for a in z]).transpose(2, 0, 1)
+        vectors = np.array([self._by_group(a * y[0]) for a in z]).T
+        site_inverse, inverses = np.linalg.pinv(matrices.sum(axis=0), 1e-7), np.linalg.pinv(matrices, 1e-7)
+        residual = y[0] - (site_inverse @ vectors.sum(axis=0)).astype(np.float32) @ x
+        findings = []
+        for weights in sums:
+            of_site, of_groups = weights @ site_inverse, weights @ inverses
+            leverage = of_site.astype(np.float32) @ z
+            least = LEAST_VARIANCE * float(np.square(leverage, dtype=np.float64).sum())
+            alone = max(float(np.square(leverage * residual, dtype=np.float64).sum()), least)
+            together = max(float(np.square(np.bincount(self._cluster, leverage * residual)).sum()), least)
+            # A group has too few clusters to tell what they add, so it is taken to be the same as for the site.
+            leverage = sum(each[self._group] * row for each, row in zip(of_groups.T, z, strict=True))
+            variances = self._by_group(leverage**2 * np.maximum(residual**2, LEAST_VARIANCE))
+            variances *= max(together / (alone + 1e-300), 1)
+            site = _estimate(of_site @ vectors.sum(axis=0), together * self._few_clusters, True)
+            groups = _estimate((of_groups * vectors).sum(axis=1)[:-1], variances[:-1], self._known[:-1])
+            findings.append(Finding(groups, site))
+        return findings
+
+    def _unexplained(self, columns: Sequence[Floats]) -> Floats:
+        values = np.array(columns, np.float32)
+        values -= (self._products(values, self._controls) @ self._inverse).astype(np.float32) @ self._controls
+        return values
+
+    def _products(self, left: Floats, right: Floats) -> Floats:
+        total = np.zeros((len(left), len(right)))
+        for first in range(0, len(self._weight), ROWS_AT_ONCE):
+            rows = slice(first, first + ROWS_AT_ONCE)
+            total += (left[:, rows] * self._weight[rows]).astype(np.float64) @ right[:, rows].T
+        return total
+
+    def _by_group(self, values: Floats) -> Floats:
+        return np.bincount(self._group, values, len(self._known)).astype(np.float64)
+
+
+def _estimate(values: Floats | float, variances: Floats | float, known: Bools | bool) -> Estimate:
+    known = np.atleast_1d(known & (np.asarray(variances) > 0))
+    return Estimate(np.where(known, values, 0), np.where(known, np.sqrt(variances), np.inf))
