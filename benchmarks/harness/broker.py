@@ -6,11 +6,13 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, closing
 from operator import attrgetter
 from typing import Any
+from zlib import crc32
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
 from benchmarks.harness.workload import Events, encode
 from herdless.kafka import clients
+from herdless.kafka.producer import BatchProducer, Outgoing
 from herdless.kafka.topics import Offsets, Topics
 from herdless.settings.service import ConnectionSettings
 from herdless.stack.kafka import KafkaServer
@@ -46,6 +48,22 @@ class Broker:
                     for turn, first in enumerate(range(0, len(values), BATCH_RECORDS))
                 ]
                 await asyncio.gather(*sent)
+
+        asyncio.run(send())
+
+    def produce_records(self, topic: str, records: list[tuple[bytes | None, bytes]]) -> None:
+        """Keys and values. Equal keys share a partition, and records without one go to the partitions in turn."""
+        outgoing = Outgoing()
+        for number, (key, value) in enumerate(records):
+            partition = (crc32(key) if key else number // BATCH_RECORDS) % PARTITIONS
+            outgoing.setdefault((topic, partition), []).append((key, value, None))
+
+        async def send() -> None:
+            producer = BatchProducer(self._connection)
+            for place, own in outgoing.items():
+                for first in range(0, len(own), 20 * BATCH_RECORDS):
+                    await producer.send({place: own[first : first + 20 * BATCH_RECORDS]})
+            await producer.close()
 
         asyncio.run(send())
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import msgspec
 
@@ -31,12 +32,13 @@ decode_score = msgspec.json.Decoder(Score).decode
 
 
 class Service(ExitStack):
-    def __init__(self, bench: Bench, source: str) -> None:
+    def __init__(self, bench: Bench, source: str, **settings: Any) -> None:
         super().__init__()
         self.bench, self.broker = bench, bench.broker
         prefix, self.redis = self.enter_context(bench.prefix()), self.enter_context(bench.redis())
         topics = tuple((kind, f"{source}.{kind}") for kind in KINDS)
-        self.connection = ConnectionSettings(self.broker.address, redis=self.redis.url, prefix=prefix, topics=topics)
+        settings = {"redis": self.redis.url, "prefix": prefix, "topics": topics} | settings
+        self.connection = ConnectionSettings(self.broker.address, **settings)
         self.variables = environment(self.connection)
         self.client = self.enter_context(connect(self.connection))
         self.workers: list[Running] = []

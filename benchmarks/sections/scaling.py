@@ -68,14 +68,14 @@ def _preloaded(bench: Bench, earlier: Events, events: Events) -> Figures:
         return service.backfill(pl.concat([earlier, events])) | {"events": len(events)}
 
 
-def _net_cost(run: Figures, start: Figures) -> float:
+def net_cost(run: Figures, start: Figures) -> float:
     """In microseconds per event. A small trial can cost no more than the start-up."""
     return 1e6 * max(run["cpu"] - start["cpu"], CLOCK_TICK) / run["events"]
 
 
 def report(runs: Runs) -> Report:
     costs = {
-        name: [_net_cost(run, start) for run, start in zip(own, runs[START], strict=True)] for name, own in runs.items()
+        name: [net_cost(run, start) for run, start in zip(own, runs[START], strict=True)] for name, own in runs.items()
     }
     rows = [
         [

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -21,7 +21,7 @@ from herdless.settings.mapping import FIELDS, Mapping
 from herdless.settings.scale import Scale
 from herdless_models.arrays import Ints, pick
 
-UNAVAILABLE = "__debezium_unavailable_value"
+_UNAVAILABLE = "__debezium_unavailable_value", ["__debezium_unavailable_value"]
 """Stands for a long value that an update did not change."""
 MOST_DAYS = 100_000
 """A smaller time is a `date` column's count of days. In seconds it would lie in the first two days of 1970."""
@@ -30,10 +30,22 @@ Row = dict[str, Any]
 Places = dict[str, int]
 """The decimal places of each `numeric` column, whose values are integers in base64."""
 
+_TRUNCATED = "the change event names no row; a TRUNCATE withdraws nothing, so DELETE the rows instead"
 _ANY = msgspec.json.Decoder()
 _SCHEMA_START = re.compile(rb'\s*\{\s*"schema"\s*:\s*(?=\{)')
 _PAYLOAD_START = re.compile(rb',\s*"payload"\s*:')
 _PADDED_BASE64 = re.compile(r"[A-Za-z0-9+/]{2,22}==?")
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    """Most of a change event says where it came from, and is quicker to pass over than to parse."""
+
+    op: Literal["c", "u", "r", "d"]
+    after: Row | None
+    before: Row | None = None
+
+
+_ENVELOPE = msgspec.json.Decoder(_Envelope)
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,9 @@ def is_change(document: Any) -> bool:
 class ConnectJson:
     """Parses what Kafka Connect's JSON converter writes. A schema is most of its record, so each is parsed once."""
 
-    def __init__(self) -> None:
+    def __init__(self, usual: "msgspec.json.Decoder[Any]" = _ANY) -> None:
+        """`usual` is tried first on each batch, and used if it can read every payload."""
+        self._usual = usual
         self._head: bytes | None = None
         self._places: Places | None = None
 
@@ -65,10 +79,15 @@ class ConnectJson:
             bodies, places = values, [None] * len(values)
         else:
             bodies, places = zip(*map(self._split, values), strict=True)
+        with suppress(*UNREADABLE):
+            if self._usual is not _ANY and bodies and self._usual.decode(bodies[0]):
+                documents, records, refused = parse_json(self._usual, bodies)
+                if not refused:
+                    return documents, list(places), records, refused
         documents, records, refused = parse_json(_ANY, bodies)
         found: list[Places | None] = pick(places, records) if refused else list(places)
         for row, document in enumerate(documents):
-            if found[row] is None and _is_wrapper(document):
+            if found[row] is None and type(document) is dict and "payload" in document and _is_wrapper(document):
                 documents[row], found[row] = document["payload"], _decimal_places(document["schema"])
         return documents, found, records, refused
 
@@ -86,7 +105,7 @@ class Debezium:
     """For one mapping, since only the columns that it reads are converted."""
 
     def __init__(self, mapping: Mapping, scale: Scale) -> None:
-        self._mapping, self._json = mapping, ConnectJson()
+        self._mapping, self._json = mapping, ConnectJson(_ENVELOPE)
         self._times = self._columns("timestamp", "start", "end") if mapping.dates is None else []
         self._texts = self._columns("title", "category", "tags")
         self._numbers = self._columns("rating", "weight", "shown")
@@ -97,10 +116,10 @@ class Debezium:
 
     def unwrap(self, values: Sequence[bytes | None]) -> Unwrapped:
         """From JSON. A null value is a tombstone, which deletes the row that its key names."""
-        present = [number for number, value in enumerate(values) if value is not None]
         parsed, found, records, refused = self._json.parse([value for value in values if value is not None])
         if len(parsed) == len(values):
             return self.flatten(parsed, found)
+        present = [number for number, value in enumerate(values) if value is not None]
         documents: list[Any] = [None] * len(values)
         places: list[Places | None] = [None] * len(values)
         for record, document, its_places in zip(records.tolist(), parsed, found, strict=True):
@@ -114,60 +133,58 @@ class Debezium:
         refused: dict[int, str] | None = None,
     ) -> Unwrapped:
         """From parsed payloads, which become the rows. Without `places`, decimals have been read already."""
-        rows, records, refused = [], [], dict(refused or {})
-        for number, document in enumerate(documents):
-            if number in refused:
-                continue
-            row = _row_of(document)
-            if isinstance(row, str):
-                refused[number] = row
-            elif row is not None:
-                rows.append(row)
-                records.append(number)
-        self._convert(rows)
-        if places is not None:
-            reasons = self._read_decimals(rows, [places[number] for number in records])
-            for at in sorted(reasons, reverse=True):
-                refused[records.pop(at)] = reasons[at]
-                del rows[at]
-        return Unwrapped(rows, np.array(records, np.int64), refused)
+        found: list[Any] = list(map(_row_of, documents))
+        refused, records = dict(refused or {}), np.arange(len(found))
+        if refused or set(map(type, found)) - {dict}:
+            refused = {number: why for number, why in enumerate(found) if type(why) is str} | refused
+            records = np.flatnonzero([type(row) is dict and at not in refused for at, row in enumerate(found)])
+        rows = pick(found, records)
+        present = self._read & set().union(*rows)
+        self._convert(rows, present)
+        if places is not None and (reasons := self._read_decimals(rows, pick(places, records), present)):
+            refused |= {int(records[at]): why for at, why in reasons.items()}
+            kept = np.delete(np.arange(len(rows)), list(reasons))
+            rows, records = pick(rows, kept), records[kept]
+        return Unwrapped(rows, records, refused)
 
     def _columns(self, *fields: str) -> list[str]:
         mapping = self._mapping
         return [path for field in fields if field in FIELDS[mapping.kind] for path in mapping.paths_of(field)]
 
-    def _convert(self, rows: list[Row]) -> None:
-        for column in self._times:
+    def _convert(self, rows: list[Row], present: set[str]) -> None:
+        for column in present.intersection(self._times):
             for row in rows:
-                if type(days := row.get(column)) is int and 0 < abs(days) < MOST_DAYS:
+                if type(days := row.get(column)) is int and -MOST_DAYS < days < MOST_DAYS:
                     row[column] = days * 86_400
-        for column in *self._texts, *self._entered:
+        for column in present.intersection([*self._texts, *self._entered]):
             for row in rows:
-                if row.get(column) in (UNAVAILABLE, [UNAVAILABLE]):
+                if row.get(column) in _UNAVAILABLE:
                     del row[column]
-        for column in self._entered:  # A `json` column is sent as text.
+        for column in present.intersection(self._entered):  # A `json` column is sent as text.
             for row in rows:
                 if type(text := row.get(column)) is str:
                     with suppress(*UNREADABLE):
                         row[column] = _ANY.decode(text)
-        for column in self._numbers:  # A `numeric` column of no fixed scale gives one with each value.
+        for column in present.intersection(self._numbers):  # A `numeric` column may give each value its own scale.
             for row in rows:
                 if type(cell := row.get(column)) is dict and type(cell.get("scale")) is int:
                     row[column] = _decimal(cell.get("value"), cell["scale"])
 
-    def _read_decimals(self, rows: list[Row], places: list[Places | None]) -> dict[int, str]:
+    def _read_decimals(self, rows: list[Row], places: list[Places | None], present: set[str]) -> dict[int, str]:
         """Gives the reason for each row whose decimal cannot be told."""
         reasons, stated = {}, self._mapping.decimals
-        for number, (row, own) in enumerate(zip(rows, places, strict=True)):
-            for column, count in (stated if own is None else own).items():
-                if column in self._read and type(cell := row.get(column)) is str:
+        for column in present & set(self._numbers).union(stated, *filter(None, places)):
+            for number, row in enumerate(rows):
+                if type(cell := row.get(column)) is not str:
+                    continue
+                own = places[number]
+                if (count := (stated if own is None else own).get(column)) is not None:
                     row[column] = _decimal(cell, count)
-            for column in self._numbers if own is None else ():
-                if type(cell := row.get(column)) is str and cell.endswith("=") and _PADDED_BASE64.fullmatch(cell):
+                elif own is None and column in self._numbers and _PADDED_BASE64.fullmatch(cell):
                     digits = str(_decimal(cell, 0)).rstrip("0")
                     if column in self._ratings and digits in self._levels_by_digits:
                         row[column] = self._levels_by_digits[digits]
-                    elif not row.get("__deleted"):
+                    elif row.get("__deleted") is not True:
                         reasons[number] = (
                             f'{column} is "{cell}", a decimal with no schema to place its point; '
                             f"for a column of numeric(2,1), set decimals = {{ {column} = 1 }}"
@@ -177,19 +194,14 @@ class Debezium:
 
 def _row_of(document: Any) -> Row | str | None:
     """The row; or why there is none that we can use; or None if the event is not about a row."""
+    if type(document) is _Envelope:
+        return _changed(document.op, document.before, document.after)
     if document is None:
         return {"__deleted": True}
     if type(document) is not dict:
         return "the change event is not an object"
     if "after" in document and ("op" in document or document.keys() == {"before", "after"}):
-        row, operation = document["after"], document.get("op")
-        if type(row) is dict and operation != "d":
-            if document.get("before"):
-                row["__before"] = _deleted(document["before"])
-            return row
-        if operation == "d" or (operation is None and row is None and document["before"]):
-            return _deleted(document.get("before"))
-        return "the change event has no row in `after`" if operation in ("c", "u", "r") else _TRUNCATED
+        return _changed(document.get("op"), document.get("before"), document["after"])
     if "source" in document and document.get("op") in ("d", "t", "m"):
         return {"d": _deleted(document.get("before")), "t": _TRUNCATED, "m": None}[document["op"]]
     if document.get("__deleted") in ("true", True) or document.get("__op") == "d":
@@ -197,7 +209,14 @@ def _row_of(document: Any) -> Row | str | None:
     return document
 
 
-_TRUNCATED = "the change event names no row; a TRUNCATE withdraws nothing, so DELETE the rows instead"
+def _changed(operation: Any, before: Any, after: Any) -> Row | str:
+    if type(after) is dict and operation != "d":
+        if before:
+            after["__before"] = _deleted(before)
+        return after
+    if operation == "d" or (operation is None and after is None and before):
+        return _deleted(before)
+    return "the change event has no row in `after`" if operation in ("c", "u", "r") else _TRUNCATED
 
 
 def _deleted(before: Any) -> Row:

@@ -16,7 +16,7 @@ from herdless.settings.sources import Source
 from herdless.sources.keys import Key, row_ids
 from herdless.sources.order import Inbound
 from herdless.sources.values import Values
-from herdless_models.arrays import Bools, Ints, pick
+from herdless_models.arrays import Bools, Ints, Keys, pick
 
 _NO_ROWS = np.empty(0, np.int64)
 _REVISABLE = "ratings", "catalog", "verdicts"
@@ -28,14 +28,13 @@ class EventDecoding:
 
     def __init__(self, mapping: Mapping, scale: Scale) -> None:
         self._decoder = Decoder(mapping, scale)
-        self._own_users = bool(mapping.anonymous) or mapping.fields.get("user_id") == ()
 
     def decode(self, inbound: Inbound, values: Values, keys: list[Key]) -> list[Decoded]:
         return [self._stated(inbound, values, inbound.times)]
 
     def _stated(self, inbound: Inbound, values: Values, times: Ints) -> Decoded:
         decode = self._decoder.convert if values.parsed else self._decoder.decode
-        origins = inbound.origins()[values.records] if self._own_users else None
+        origins = _origins(self._decoder.mapping, inbound, values.records)
         return _renumbered(decode(values.present, times[values.records], origins), values.records)
 
 
@@ -135,9 +134,9 @@ class ChangeDecoding:
 
     def _replaced(self, rows: list[Row], records: Ints, decoded: Decoded) -> dict[int, Row]:
         """By record, an earlier version to take back: that of a refused rating, or one that had another name."""
-        kind, replaced = self._mapping.kind, {}
+        kind, refused, replaced = self._mapping.kind, decoded.refused, {}
         for record, row in zip(records.tolist(), rows, strict=True):
-            if record in decoded.refused:
+            if record in refused:
                 if kind == "ratings":
                     names = {name: row.get(name) for name in self._mapping.paths_of("review_id")}
                     replaced[record] = names | {"__deleted": True}
@@ -148,7 +147,9 @@ class ChangeDecoding:
     def _converted(self, inbound: Inbound, rows: list[Row], records: Ints) -> Decoded:
         """What a record takes back goes just before it, and so loses to what the same record states."""
         assert inbound.positions is not None
-        decoded = _renumbered(self._decoder.convert(rows, inbound.times[records], inbound.origins()[records]), records)
+        decoded = _renumbered(
+            self._decoder.convert(rows, inbound.times[records], _origins(self._mapping, inbound, records)), records
+        )
         events, positions = decoded.events, inbound.positions[decoded.rows]
         if isinstance(events, Ratings):
             review = events.details.review
@@ -171,6 +172,11 @@ class ChangeDecoding:
             f"the delete's key does not hold {column}; set fields.{field} to the table's primary key, or set the "
             "table's REPLICA IDENTITY to FULL and add the column to the connector's message.key.columns"
         )
+
+
+def _origins(mapping: Mapping, inbound: Inbound, records: Ints) -> Keys | None:
+    """Only records that have users of their own need them."""
+    return inbound.origins()[records] if mapping.anonymous or mapping.fields.get("user_id") == () else None
 
 
 def _renumbered(decoded: Decoded, records: Ints) -> Decoded:

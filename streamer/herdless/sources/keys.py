@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -27,6 +29,9 @@ class KeyReader:
         self._framed, self._json = framed, ConnectJson()
 
     def read(self, keys: Sequence[bytes | None]) -> list[Key]:
+        with suppress(TypeError):  # A key may be missing.
+            if len(usual := self._usual(keys)) == len(keys) and set(map(type, usual)) == {dict}:
+                return usual
         found: list[Any] = [None] * len(keys)
         texts = {row: key for row, key in enumerate(keys) if key}
         if framed := {row: key for row, key in texts.items() if key[0] == 0 and is_framed(key)}:
@@ -45,10 +50,20 @@ class KeyReader:
                 found[row] = _plain(key) if found[row] is None else str(found[row])
         return found
 
+    def _usual(self, keys: Any) -> list[Any]:
+        """As many as can be read in the way of the first."""
+        if keys and is_framed(keys[0]):
+            return self._framed.read(keys)[0] if self._framed else []
+        return self._json.parse(keys)[0] if keys and keys[0][:1] == b"{" else []
+
 
 def row_ids(table: str, keys: list[Key]) -> list[str | None]:
     """The same for a row whichever converter wrote its key, so that changing the converter counts nothing twice."""
-    ids = [f"{table}/{_text(key)}" if key else None for key in keys]
+    ids: list[Any]
+    if set(map(type, keys)) == {dict} and set(map(len, keys)) == {1}:  # type: ignore[arg-type]
+        ids = [f"{table}/{cell}" for cell in chain.from_iterable(map(dict.values, keys))]  # type: ignore[arg-type]
+    else:
+        ids = [f"{table}/{_text(key)}" if key else None for key in keys]
     return [id_ if not id_ or len(id_) <= LONGEST_ID else xxh3_128_hexdigest(id_.encode()) for id_ in ids]
 
 
