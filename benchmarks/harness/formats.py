@@ -22,9 +22,22 @@ Fields = dict[str, Any]
 
 ROW: Fields = {"user_id": "string", "item_id": "string", "rating": "int", "category": "string", "timestamp": "long"}
 SOURCE = {
-    **{"version": "3.7.1.Final", "connector": "postgresql", "name": "pg", "ts_ms": 1735689600000, "snapshot": "false"},
-    **{"db": "shop", "sequence": '["22265280","22265280"]', "ts_us": 1735689600000000, "ts_ns": 1735689600000000000},
-    **{"schema": "public", "table": "reviews", "txId": 837, "lsn": 22265280, "xmin": 0, "origin": "", "origin_lsn": 0},
+    "version": "3.7.1.Final",
+    "connector": "postgresql",
+    "name": "pg",
+    "ts_ms": 1735689600000,
+    "snapshot": "false",
+    "db": "shop",
+    "sequence": '["22265280","22265280"]',
+    "ts_us": 1735689600000000,
+    "ts_ns": 1735689600000000000,
+    "schema": "public",
+    "table": "reviews",
+    "txId": 837,
+    "lsn": 22265280,
+    "xmin": 0,
+    "origin": "",
+    "origin_lsn": 0,
 }
 REST = {"op": "c", "ts_ms": 1735689600000, "ts_us": 1735689600000000, "ts_ns": 1735689600000000000}
 """These two are what Debezium's Postgres connector puts beside each row."""

@@ -11,13 +11,16 @@ from decimal import Decimal
 
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
-from confluent_kafka.schema_registry.avro import AvroSerializer
+from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
-from confluent_kafka.serialization import MessageField
+from confluent_kafka.serialization import MessageField, SerializationContext
 
+from herdless.engine.output_records import RECORDS
 from herdless.errors import InputError, UnreachableError
 from herdless.registry.framing import header
+from herdless.registry.outputs import AvroWriter
+from herdless.settings.service import ConnectionSettings
 from tests.sources.records import Read, log
 from tests.support.registry import Apicurio, serializer, small_registry
 
@@ -161,7 +164,8 @@ def test_protobuf_with_imports_and_nested_messages(registry, messages, as_text):
 
 
 def test_json_schema_needs_no_registry_to_be_read(registry):
-    write = serializer(JSONSerializer, registry, '{"type": "object", "title": "Rating"}', secrets.token_hex(4))
+    schema = '{"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "title": "Rating"}'
+    write = serializer(JSONSerializer, registry, schema, secrets.token_hex(4))
     records = log(write({"user_id": "a", "item_id": "mug", "rating": 4}))
     assert Read([{"kind": "ratings"}], records).ratings == {("mug", 4): 1}
 
@@ -179,6 +183,24 @@ def test_a_record_of_another_format_names_the_setting(registry):
     assert "not a record's" in reason("avro", avro(registry, "string")("text"))
     with pytest.raises(InputError, match="set schema_registry"):
         Read([AVRO], [])
+
+
+@pytest.mark.parametrize("output", RECORDS)
+def test_an_outputs_schema_is_accepted_and_has_a_default_for_every_field(registry, output):
+    connection = ConnectionSettings(schema_registry=registry.url)
+    value = AvroWriter(connection, f"{output}-{secrets.token_hex(4)}", RECORDS[output]).from_json(b"{}")
+    read = AvroDeserializer(SchemaRegistryClient({"url": registry.url}), conf={"subject.name.strategy.type": "TOPIC"})
+    assert list(read(value, SerializationContext("t", MessageField.VALUE))) == list(RECORDS[output].__struct_fields__)
+
+
+def test_endless_nesting_under_a_recursive_avro_schema_is_refused():
+    with small_registry() as registry:
+        schema = record("R", user_id="string", item_id="string", rating="int", parent=["null", "R"])
+        leaf = {"user_id": "", "item_id": "", "rating": 0, "parent": None}
+        value = avro(registry, schema)({"user_id": "a", "item_id": "mug", "rating": 4, "parent": leaf})
+        deep = value[:-4] + b"\0\0\0\2" * 60_000 + value[-4:]
+        read = Read([AVRO], log(value, deep), registry=registry)
+    assert (len(read.reasons), read.ratings) == (1, {("mug", 4): 1})
 
 
 def test_damaged_records_are_refused_and_cost_no_other(messages):

@@ -3,9 +3,9 @@
 It lies beside the input offsets, so that a Redis that goes back takes both back together.
 """
 
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -19,16 +19,28 @@ from herdless_models.arrays import Keys, owners
 PLACE = np.dtype([("user", "<u8"), ("item", "<u8"), ("revision", "<i8"), ("time", "<i8"), ("withdrawn", "?")])
 
 _SWAP = b"""
-local swapped = 1
-for at = 1, #ARGV, 3 do
-  if (redis.call('HGET', KEYS[1], ARGV[at]) or '') == ARGV[at + 1] then
-    redis.call('HSET', KEYS[1], ARGV[at], ARGV[at + 2])
-  else
-    swapped = 0
+local swapped, at = 1, 1
+while at <= #ARGV[1] do
+  local count, fields, held, blobs = 0, {}, {}, {}
+  while at <= #ARGV[1] and count < 1000 do
+    count = count + 1
+    fields[count], held[count], blobs[count], at = struct.unpack('<c8I4c0I4c0', ARGV[1], at)
   end
+  local found, writes = redis.call('HMGET', KEYS[1], unpack(fields)), {}
+  for row = 1, count do
+    if (found[row] or '') == held[row] then
+      local size = #writes
+      writes[size + 1], writes[size + 2] = fields[row], blobs[row]
+    else
+      swapped = 0
+    end
+  end
+  if #writes > 0 then redis.call('HSET', KEYS[1], unpack(writes)) end
 end
 return swapped
 """
+"""Its one argument has each review's key, old entry and new entry. Commands and arguments for each cost more."""
+_LENGTH = struct.Struct("<I").pack
 
 
 class Reviews:
@@ -63,8 +75,9 @@ class Reviews:
             places = change(_unpack(reviews, held)).merged()
             starts = np.append(np.searchsorted(places.review, reviews), len(places))
             blobs = pack_ragged(records(PLACE, *places.columns()[1:]), starts)
-            swaps = list(chain.from_iterable(row for row in zip(fields, held, blobs, strict=True) if row[1] != row[2]))
-            if not swaps or self._client.eval(_SWAP, 1, self._key, *swaps):
+            changed = (row for row in zip(fields, held, blobs, strict=True) if row[1] != row[2])
+            swaps = b"".join([field + _LENGTH(len(old)) + old + _LENGTH(len(new)) + new for field, old, new in changed])
+            if not swaps or self._client.eval(_SWAP, 1, self._key, swaps):
                 return places
 
 
