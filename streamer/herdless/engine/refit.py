@@ -5,20 +5,28 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
+import msgspec
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.recent import Recent
 from herdless.engine.facts.users import Users
 from herdless.engine.recommending.features import DEFAULT_BLEND, FEATURES
 from herdless.engine.recommending.fitting import fit_crowd
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.sampling import items_to_offer, users_to_fit
+from herdless.engine.sampling import histories_to_fit, items_to_offer, users_to_fit
 from herdless.engine.scoring.directory import Directory, Lookup
+from herdless.engine.scoring.model_set import ModelSet
+from herdless.events.texts import Texts
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scale import Scale
+from herdless.settings.scoring import ScoringSettings
 from herdless_models.arrays import Ints
+from herdless_models.herding import registry
+from herdless_models.herding.histories import Histories
+from herdless_models.herding.summaries import summarise
 
 TRIAL_USERS = 20
 
@@ -49,6 +57,25 @@ class InMemory:
 
     def items(self, choose: Callable[[Directory], Ints]) -> Directory:
         return self.directory.take(choose(self.directory))
+
+
+def refit_scores(
+    logs: Iterable[tuple[Logs, Ints]], category: Texts, old: ModelSet, scoring: ScoringSettings, version: int
+) -> ModelSet:
+    """From the items that `sampling.items_to_fit` chose, given as rows of some logs, and their leading categories.
+
+    Raises rather than give models that would put NaN in a score.
+    """
+    histories = Histories.concatenate([histories_to_fit(page, rows, scoring.scale) for page, rows in logs])
+    # JSON has no NaN, so reading the models back refuses any that holds one.
+    models = msgspec.json.decode(
+        msgspec.json.encode(old.refitted(scoring, histories, category, version)), type=ModelSet
+    )
+    trial = np.unique(category.codes, return_index=True)[1]
+    scores = registry.score(models.select(category)[0], category.codes[trial], summarise(histories.take(trial)))
+    if not np.isfinite([scores.mean, scores.low, scores.high, scores.herding]).all():
+        raise ArithmeticError("the score models give scores that are not finite")
+    return models
 
 
 def refit_crowd(

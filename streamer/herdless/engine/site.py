@@ -13,8 +13,8 @@ from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.recent import Recent
 from herdless.engine.facts.site_logs import site_users, standing_logs
 from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.refit import InMemory, refit_crowd
-from herdless.engine.sampling import histories_to_fit, items_to_fit
+from herdless.engine.refit import InMemory, refit_crowd, refit_scores
+from herdless.engine.sampling import items_to_fit
 from herdless.engine.scoring.alerts import Alert, find_alerts
 from herdless.engine.scoring.campaigns import judged_histories
 from herdless.engine.scoring.directory import Directory
@@ -113,8 +113,7 @@ class Site:
     @cached_property
     def model_set(self) -> ModelSet:
         rows = items_to_fit(self.logs.counts, self._category)
-        sample = histories_to_fit(self.logs, rows, self.scoring.scale)
-        return self._default_models.refitted(self.scoring, sample, self._category[rows], VERSION)
+        return refit_scores([(self.logs, rows)], self._category[rows], self._default_models, self.scoring, VERSION)
 
     @property
     def models(self) -> list[CategoryModel]:

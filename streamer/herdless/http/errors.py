@@ -24,3 +24,8 @@ def unavailable(reason: str) -> RequestError:
 
 def busy(what: str) -> RequestError:
     return RequestError(HTTPStatus.TOO_MANY_REQUESTS, "busy", f"this worker has too many {what}; try again shortly")
+
+
+def unknown_item(item_id: str) -> RequestError:
+    message = f"there is no item {item_id!r}; ids are exact, and /v1/search finds them"
+    return RequestError(HTTPStatus.NOT_FOUND, "unknown_item", message)

@@ -16,6 +16,8 @@ from herdless.pages.ranking import CORRECTIONS, MERITS, THRESHOLDS, least_rating
 from herdless_models.arrays import Ints, Keys
 
 LONGEST_LIST = 100
+DEEPEST = 10_000
+"""How far down a list paging goes."""
 WAIT = 2.0
 """Seconds for which a request waits for a pass."""
 REST = 2.0
@@ -34,9 +36,13 @@ class Filter:
     """Case-folded. Each must be in the item's id or title."""
     least: int = 1
     """Ratings."""
+    unavailable: bool = True
+    """Whether such items pass."""
+    depth: int = LONGEST_LIST
+    """How many leaders of each list are wanted."""
 
     def apply(self, items: Directory) -> Directory:
-        rows = np.flatnonzero(items.count >= self.least).tolist()
+        rows = np.flatnonzero((items.count >= self.least) & (items.available | self.unavailable)).tolist()
         if self.category is not None:
             names = items.category.tolist()
             rows = [row for row in rows if self.category in names[row].split("|")]
@@ -67,7 +73,7 @@ class Scan:
         elif len(found := self._wanted.apply(page)):
             both = Directory.concatenate([self.leaders, found])
             both = both.take(np.unique(both.keys, return_index=True)[1])
-            self.leaders = both.take(_leading(both)).trimmed()
+            self.leaders = both.take(_leading(both, self._wanted.depth)).trimmed()
         self.work += (spent := time.thread_time() - began)
         return spent
 
@@ -77,13 +83,13 @@ class Scan:
         return self.leaders.keys if self.complete else self.earlier
 
 
-def _leading(items: Directory) -> Ints:
+def _leading(items: Directory, depth: int) -> Ints:
     """The rows that may be on a list once all pages are in. The most rated among them settle `least_ratings`."""
     so_far = least_ratings(items)
-    lists = [ordered(items, by, LONGEST_LIST) for by in MERITS]
+    lists = [ordered(items, by, depth) for by in MERITS]
     for least in THRESHOLDS:
         if least >= so_far:
-            lists += [ranked(items, by, LONGEST_LIST, telling(items, by, least)) for by in CORRECTIONS]
+            lists += [ranked(items, by, depth, telling(items, by, least)) for by in CORRECTIONS]
     return np.unique(np.concatenate(lists))
 
 

@@ -48,7 +48,8 @@ class Entry(msgspec.Struct, gc=False):
 
 def ranked(items: Directory, by: Order, count: int, among: Bools | bool = True) -> Ints:
     """The first rows of a list. One of the CORRECTIONS holds only the items that its name is true of."""
-    return ordered(items, by, count, among & (MERITS[by](items) > 0) if by in CORRECTIONS else among)
+    listed = among & ~items.deleted
+    return ordered(items, by, count, listed & (MERITS[by](items) > 0) if by in CORRECTIONS else listed)
 
 
 def ordered(items: Directory, by: Order, count: int, among: Bools | bool = True) -> Ints:

@@ -12,6 +12,7 @@ from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.recent import Recent
 from herdless.engine.facts.users import Users
+from herdless.engine.recommending.statistics import UserStatistics
 from herdless.engine.scoring.alerts import Alert
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
@@ -94,6 +95,9 @@ class TableReader:
 
     def users(self, keys: Keys) -> Users:
         return histories.read_users(self._users, keys)
+
+    def statistics(self, key: Keys) -> UserStatistics | None:
+        return users.read_statistics(self._users, key)
 
     def whole(self, some: Users) -> Users:
         """With all their facts, where `users` and `scan_users` give a long history's latest."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from herdless.engine.facts.recent import Recent
 from herdless.engine.recommending.statistics import UserStatistics
-from herdless.tables.packing import pack, pack_ragged, records, unpack
+from herdless.tables.packing import fields_of, pack, pack_ragged, records, unpack
 from herdless.tables.shard import Shard, Shards
 from herdless.tables.writes import Writes
 from herdless_models.arrays import Ints, Keys
@@ -37,6 +37,19 @@ def put_statistics(writes: Writes, keys: Keys, statistics: UserStatistics, publi
     options = records(OPTION, statistics.option, statistics.choices, statistics.ratings, *means)
     parts = pack_ragged(headers, np.arange(len(keys) + 1)), pack_ragged(options, statistics.starts)
     writes.put("statistics", keys, list(map(bytes.__add__, *parts)))
+
+
+def read_statistics(shards: Shards, key: Keys) -> UserStatistics | None:
+    """One user's, unless they have none or have events that are yet to be counted in."""
+    ((shard, _),), (field,) = shards.split(key), fields_of(key)
+    waiting, blob = shards.ask([(b"SISMEMBER", shard.key("dirty"), field), (b"HGET", shard.key("statistics"), field)])
+    if waiting or not blob:
+        return None
+    header, options = np.frombuffer(blob, HEADER, 1), np.frombuffer(blob, OPTION, offset=HEADER.itemsize)
+    choices, ratings, reward, log = (options[name].astype(float) for name in ("choices", "ratings", "reward", "log"))
+    return UserStatistics(
+        np.array([0, len(options)]), options["option"], choices, ratings, reward, log, header["distortion"]
+    )
 
 
 def put_recent(writes: Writes, shard: Shard, recent: Recent) -> None:

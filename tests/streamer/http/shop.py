@@ -25,9 +25,11 @@ START = 1_600_000_000
 
 CATALOG = [
     {"item_id": "kettle", "title": "Steel kettle", "category": "Kitchen"},
-    {"item_id": "toaster", "title": "Steel toaster", "category": "Kitchen|Electric"},
+    {"item_id": "toaster", "title": "Steel toaster", "category": "Kitchen|Electric", "tags": ["sale"]},
     {"item_id": "whisk", "title": "Balloon whisk", "category": "Kitchen"},
     {"item_id": "unrated", "title": "Steel nothing", "category": "Empty"},
+    {"item_id": "sold out", "available": False},
+    {"item_id": "gone", "deleted": True},
     {"item_id": "bombed", "title": HOSTILE, "category": "c0"},
     {"item_id": HOSTILE, "title": HOSTILE, "category": HOSTILE},
 ]
@@ -44,6 +46,7 @@ RATINGS = [
     *_ratings("kettle", ann=5, bob=3, cy=5, di=4),
     *_ratings("toaster", bob=2, cy=3),
     *_ratings("whisk", bob=4),
+    *(r for item in ("sold out", "gone") for r in _ratings(item, **{f"early{number}": 5 for number in range(60)})),
     *_ratings("bombed", **{f"fan{number}": 5 - (number % 5 == 0) for number in range(150)}),
     *({"user_id": f"foe{n}", "item_id": "bombed", "rating": 1, "timestamp": START + 151 * DAY + n} for n in range(40)),
     *({"user_id": name, "item_id": name, "rating": 2, "timestamp": START} for name in ODD_IDS),

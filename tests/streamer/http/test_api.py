@@ -131,7 +131,7 @@ def test_recommendations_obey_their_parameters(api):
     assert set(ids(api.get(path, category="Kitchen")["items"])) == {"toaster", "whisk"}
     ranked = api.get(path, candidates=["whisk", "a/b", "no such item"])
     assert set(ids(ranked["items"])) == {"whisk", "a/b"}
-    assert ranked["titles"] == {"whisk": "Balloon whisk"}
+    assert ranked["titles"] == {"whisk": "Balloon whisk", "kettle": "Steel kettle"}
     assert api.get(path, body=json.dumps({"candidates": ["whisk", "a/b"]}))["items"] == ranked["items"]
     assert api.get(path, body='{"candidates": []}')["items"] == []
 
@@ -180,7 +180,7 @@ def test_models_and_alerts_are_those_of_their_topics(api, live):
     ("path", "status", "code", "cause"),
     [
         ("/v1/items/7/score", 404, "unknown_item", "'7'"),
-        ("/v1/items/unrated/score", 404, "unknown_item", "'unrated'"),
+        ("/v1/items/nothing/score", 404, "unknown_item", "'nothing'"),
         ("/v1/items/unrated/forecast", 404, "unknown_item", "'unrated'"),
         ("/v1/items/%FF%00/history", 404, "unknown_item", "has a rating"),
         ("/v1/users/stranger/statistics", 404, "unknown_user", "'stranger'"),

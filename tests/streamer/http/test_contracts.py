@@ -30,7 +30,9 @@ def test_every_answer_fits_the_openapi_document(api):
     validate(document)
     for route in (route for route in ROUTES if not route.writes):
         path = route.path.replace("items/{id}", "items/bombed").replace("{id}", "bob")
-        answer = api.get(path, **({"q": "steel"} if "search" in path else {}))
+        answer = api.get(
+            path, **{"/v1/search": {"q": "steel"}, "/v1/scores": {"ids": ["kettle", "unrated"]}}.get(path, {})
+        )
         schema = document["paths"][route.path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         jsonschema.validate(answer, schema | {"components": document["components"]})
 

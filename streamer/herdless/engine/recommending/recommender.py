@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from herdless.engine.facts.activity import Activity
+from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.facts.recent import Recent
 from herdless.engine.recommending.appraisal import Appraisal
 from herdless.engine.recommending.arms import arms_of
@@ -77,19 +77,21 @@ class Recommender:
                 records.update(zip(users.tolist(), made, strict=True))
         return list(map(records.__getitem__, range(len(activity)))), self._statistics(derived)
 
-    def without_split(self) -> "Recommender":
-        """For requests that are of no known user, and so of no arm. They get the first personal policy."""
-        personal = [name for name in self.settings.policies if name != "popular"] or [self.settings.policy]
-        same = Recommender(
-            self.model, self.recent, self.lookup, self.scale, replace(self.settings, split=(), policy=personal[0])
+    def for_visitor(self, items: Keys, request: Request) -> tuple[Activity, Recommendations]:
+        """The history and list of someone with no id, and so of no arm, who has just chosen these items in turn."""
+        count, policy = len(items), "crowd" if request.alike else self._main_policy
+        entries = items, np.full(count, self.pool.now), np.full(count, CHOSEN), np.zeros(count, bool)
+        visitor = Activity(items.sum(keepdims=True), [""], np.array([0, count]), *entries)
+        ((_, audience),) = self._audiences(
+            self.pool_for(request).including(items), self._derive(visitor), np.arange(1), policy
         )
-        same.pool = self.pool
-        return same
+        request = replace(request, exclude=items if request.exclude is None else np.append(items, request.exclude))
+        return visitor, records_of(visitor.users, visitor.names, policy, *lists_of(audience, request, self.settings))[0]
 
     def audiences(self, activity: Activity, request: Request = USUAL) -> Iterator[tuple[Ints, Audience]]:
         """The users some at a time, with their rows, whatever their arm."""
-        everyone, policy = np.arange(len(activity)), self.without_split().settings.policy
-        return self._audiences(self.pool_for(request), self._derive(activity), everyone, policy)
+        everyone = np.arange(len(activity))
+        return self._audiences(self.pool_for(request), self._derive(activity), everyone, self._main_policy)
 
     def expected_ratings(self, activity: Activity, items: Keys) -> Floats:
         """The `expected_rating` of one item for each user."""
@@ -106,6 +108,11 @@ class Recommender:
 
     def pool_for(self, request: Request) -> Pool:
         return self.pool if request.candidates is None else self.pool.including(request.candidates)
+
+    @property
+    def _main_policy(self) -> str:
+        """The first that is personal, if any is."""
+        return min(self.settings.policies or [self.settings.policy], key=lambda name: name == "popular")
 
     def _derive(self, activity: Activity) -> Derived:
         pairs, baselines = Pairs.of(activity, self.scale.levels), self.model.baselines

@@ -1,11 +1,10 @@
 """What a page may ask of a list, and the shop's rules that follow from it."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
-
-import numpy as np
 
 from herdless.engine.scoring.directory import Directory
 from herdless_models.arrays import Ints, Keys
@@ -43,7 +42,7 @@ class Rules:
         )
 
     def log_boost(self, item: Labels) -> float:
-        return sum(np.log(factor) for name, factor in self.boosts.items() if name in item.tags + item.categories)
+        return sum(math.log(factor) for name, factor in self.boosts.items() if name in item.tags + item.categories)
 
     def __bool__(self) -> bool:
         return self != Rules()
@@ -56,17 +55,23 @@ class Allowance:
         self._rules = rules
         self._used: Counter[tuple[str | None, str]] = Counter()
 
+    def fits(self, item: Labels) -> bool:
+        return all(self._used[label] < most for label, most in self._limits(item).items())
+
     def take(self, item: Labels) -> bool:
         """Count the item in if it fits."""
+        if fits := self.fits(item):
+            self._used.update(self._limits(item).keys())
+        return fits
+
+    def _limits(self, item: Labels) -> dict[tuple[str | None, str], int]:
         rules = self._rules
         limits: dict[tuple[str | None, str], int] = {
             (start, tag): most for start, most in rules.per_tag.items() for tag in item.tags if tag.startswith(start)
         }
         if rules.per_category is not None:
             limits |= {(None, name): rules.per_category for name in item.categories}
-        if fits := all(self._used[label] < most for label, most in limits.items()):
-            self._used.update(limits.keys())
-        return fits
+        return limits
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
-"""Routes about one item."""
+"""Routes about single items, and about the scores of several."""
 
 from http import HTTPStatus
 from typing import Annotated
 
+import msgspec
+import numpy as np
 from msgspec import UNSET, Meta, UnsetType, structs
 
-from herdless.engine.facts.descriptions import leading
+from herdless.engine.facts.descriptions import UNSEEN, leading
 from herdless.engine.scoring.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
-from herdless.engine.scoring.scores import Score
+from herdless.engine.scoring.scores import Score, score_items, score_records
 from herdless.errors import InputError
 from herdless.events.texts import keys_of
 from herdless.events.times import now
-from herdless.http.api.route import Id, OneQuery, Sources, route
-from herdless.http.errors import RequestError
+from herdless.http.api.route import Id, Ids, OneQuery, Query, Sources, route
+from herdless.http.errors import RequestError, unknown_item
 from herdless.http.session import Session
 from herdless.pages.history import History, history_of, outline_of
 from herdless.tables.reader import TableReader
@@ -21,6 +23,7 @@ from herdless_models.herding.summaries import Summaries
 
 LONGEST_LOG = 50_000
 """Ratings. Redis does nothing else while it hands over a log, so a longer one is never asked for."""
+QUICK_SCORES = 100
 
 
 class ForecastQuery(OneQuery, frozen=True):
@@ -39,25 +42,48 @@ class ScoreQuery(OneQuery, frozen=True):
     ] = None
 
 
-class ScoreForUser(Score, gc=False):
-    """An item's score. If `blind`, show this user no ratings, and send theirs with `blind: true`."""
+class ScoresQuery(Query, frozen=True):
+    ids: Annotated[Ids, Meta(description="The items. Repeat it for each.")]
 
+
+class ItemScore(Score, gc=False):
+    """An item's score. If `blind`, show this user no ratings, and send theirs with `blind: true`.
+
+    An unrated item has the score that is usual in its category, and no `raw_mean` to adjust.
+    """
+
+    raw_mean: float | None  # type: ignore[assignment]
+    prior_adjustment: float | None  # type: ignore[assignment]
     blind: bool | UnsetType = UNSET
 
 
+class Scores(msgspec.Struct):
+    """In the order asked for, but for the ids that are `unknown`."""
+
+    scores: list[ItemScore]
+    unknown: list[str]
+
+
 @route("/v1/items/{id}/score")
-async def score(sources: Sources, query: ScoreQuery) -> ScoreForUser:
+async def score(sources: Sources, query: ScoreQuery) -> ItemScore:
     """An item's score with herding removed, as of now; and whether to hide it from a user, for an experiment."""
     if (query.user_id is None) != (query.blind_share is None):
         raise InputError("give both `user_id` and `blind_share`, or neither")
-    keys = keys_of([query.id])
-    scores = await sources.backend.quick(lambda session: session.tables.scores(keys, session.view.models, now()))
-    if not scores:
-        raise _unrated(query.id)
-    answer = ScoreForUser(*structs.astuple(scores[0]))
+    answer = (await sources.backend.quick(lambda session: _scores(session, [query.id]))).get(query.id)
+    if answer is None:
+        raise unknown_item(query.id)
     if query.user_id is not None and query.blind_share is not None:
         answer.blind = bool(are_blind([query.user_id], query.blind_share)[0])
     return answer
+
+
+@route("/v1/scores", posted=True)
+async def scores(sources: Sources, query: ScoresQuery) -> Scores:
+    """The scores of many items at once."""
+    ids = list(dict.fromkeys(query.ids))
+    lane = sources.backend.quick if len(ids) <= QUICK_SCORES else sources.backend.slow
+    found = await lane(lambda session: _scores(session, ids))
+    return Scores([found[name] for name in ids if name in found], [name for name in ids if name not in found])
 
 
 @route("/v1/items/{id}/forecast")
@@ -84,6 +110,16 @@ async def history(sources: Sources, query: OneQuery) -> History:
         return history_of(tables.logs(keys_of([query.id])), tables.scale)
 
     return await sources.backend.slow(answer)
+
+
+def _scores(session: Session, ids: list[str]) -> dict[str, ItemScore]:
+    """Of those that are rated, and those that a catalogue event or a choice has named and that are not deleted."""
+    tables = session.tables
+    items, scored = score_items(tables.rated(np.unique(keys_of(ids))), session.view.models, tables.scale)
+    known = np.flatnonzero((items.count > 0) | ((items.first_seen != UNSEEN) & ~items.deleted))
+    found = [ItemScore(*structs.astuple(record)) for record in score_records(items, scored, known, now())]
+    unrated = {"raw_mean": None, "prior_adjustment": None, "as_of": None}
+    return {each.item_id: each if each.count else structs.replace(each, **unrated) for each in found}
 
 
 def _summary(tables: TableReader, item_id: str) -> tuple[str, Summaries]:

@@ -1,5 +1,6 @@
 """Routes that list items."""
 
+import math
 from typing import Annotated
 
 import msgspec
@@ -9,7 +10,7 @@ from msgspec import Meta
 from herdless.events.texts import keys_of
 from herdless.http.api.route import Id, Name, Query, Sources, route
 from herdless.http.categories import require_category
-from herdless.http.scans import LONGEST_LIST, Filter
+from herdless.http.scans import DEEPEST, LONGEST_LIST, Filter
 from herdless.http.session import Session
 from herdless.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ordered, ranked, telling
 
@@ -20,7 +21,7 @@ ORDERS = (
 Count = Annotated[int, Meta(ge=1, le=LONGEST_LIST, description="The most entries to give.")]
 
 
-class TopQuery(Query, frozen=True, kw_only=True):
+class ItemsQuery(Query, frozen=True, kw_only=True):
     by: Annotated[Order, Meta(description=ORDERS)] = "score"
     count: Count = 20
     category: Annotated[Name | None, Meta(description="Only items in this category.")] = None
@@ -33,7 +34,12 @@ class TopQuery(Query, frozen=True, kw_only=True):
     ] = None
 
 
-class SearchQuery(TopQuery, frozen=True, kw_only=True):
+class TopQuery(ItemsQuery, frozen=True, kw_only=True):
+    offset: Annotated[int, Meta(ge=0, le=DEEPEST - LONGEST_LIST, description="Entries to skip.")] = 0
+    unavailable: Annotated[bool, Meta(description="Whether to list items that are not available too.")] = False
+
+
+class SearchQuery(ItemsQuery, frozen=True, kw_only=True):
     q: Annotated[Id, Meta(description="Words that must all be in the id or the title, in any case.")]
     by: Annotated[Order, Meta(description=ORDERS)] = "count"
 
@@ -50,7 +56,9 @@ class Items(msgspec.Struct):
 async def top(sources: Sources, query: TopQuery) -> Items:
     """The best items, or those that herding has moved most."""
     await require_category(sources.backend, query.category)
-    wanted = Filter(query.category, (), query.min_ratings or 1)
+    end = query.offset + query.count
+    depth = max(LONGEST_LIST, 10 ** math.ceil(math.log10(end)))
+    wanted = Filter(query.category, (), query.min_ratings or 1, query.unavailable, depth)
     keys, complete = await sources.scans.leaders(wanted)
 
     # The leaders are read again, so their figures are current even if the pass is not.
@@ -58,10 +66,10 @@ async def top(sources: Sources, query: TopQuery) -> Items:
         items = wanted.apply(session.tables.directory(keys))
         summary = query.min_ratings is None and query.by in CORRECTIONS
         least = least_ratings(items) if summary else wanted.least
-        rows = ranked(items, query.by, query.count, telling(items, query.by, least) if summary else True)
-        return Items(entries(items.take(rows)), least, complete)
+        rows = ranked(items, query.by, end, telling(items, query.by, least) if summary else True)
+        return Items(entries(items.take(rows[query.offset :])), least, complete)
 
-    return await sources.backend.quick(answer)
+    return await (sources.backend.quick if depth == LONGEST_LIST else sources.backend.slow)(answer)
 
 
 @route("/v1/search")

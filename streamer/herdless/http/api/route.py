@@ -15,6 +15,9 @@ from herdless.http.scans import Scans
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_CATEGORY_LENGTH)]
+PathId = Annotated[Id, Meta(description="Percent-encoded. For `.` and `..`, put `-` here and add `?id=`.")]
+MOST_IDS = 1000
+Ids = Annotated[list[Id], Meta(max_length=MOST_IDS)]
 
 
 class Query(msgspec.Struct, frozen=True):
@@ -22,7 +25,7 @@ class Query(msgspec.Struct, frozen=True):
 
 
 class OneQuery(Query, frozen=True):
-    id: Annotated[Id, Meta(description="Percent-encoded. For `.` and `..`, put `-` here and add `?id=`.")]
+    id: PathId
 
 
 class Sources:

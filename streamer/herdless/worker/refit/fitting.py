@@ -1,16 +1,15 @@
-"""One refit: draw bounded samples from the tables, fit, and check the result before anyone relies on it."""
+"""The service's side of a refit: reading the samples from the tables, a bounded part at a time."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.descriptions import leading
 from herdless.engine.recommending.model import CrowdModel
-from herdless.engine.refit import refit_crowd
-from herdless.engine.sampling import histories_to_fit, items_to_fit
+from herdless.engine.refit import refit_crowd, refit_scores
+from herdless.engine.sampling import items_to_fit
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.memory import give_back
@@ -18,9 +17,6 @@ from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
 from herdless.tables.reader import TableReader
 from herdless_models.arrays import Ints
-from herdless_models.herding import registry
-from herdless_models.herding.histories import Histories
-from herdless_models.herding.summaries import summarise
 
 PRUNE_EVERY = 50_000
 READ_RATINGS = 30_000
@@ -40,19 +36,9 @@ def fit_models(
 
 def fit_scores(tables: TableReader, held: ModelSet, scoring: ScoringSettings, version: int) -> ModelSet:
     fitted = _sample_items(tables, lambda directory: items_to_fit(directory.count, directory.category))
-    category = leading(fitted.category)
     pages = np.split(fitted.keys, np.flatnonzero(np.diff(np.cumsum(fitted.count) // READ_RATINGS)) + 1)
-    sampled = (histories_to_fit(tables.logs(keys), np.arange(len(keys)), tables.scale) for keys in pages)
-    histories = Histories.concatenate(list(sampled))
-    # JSON has no NaN, so reading the models back refuses any that holds one.
-    models = msgspec.json.decode(
-        msgspec.json.encode(held.refitted(scoring, histories, category, version)), type=ModelSet
-    )
-    trial = np.unique(category.codes, return_index=True)[1]
-    scores = registry.score(models.select(category)[0], category.codes[trial], summarise(histories.take(trial)))
-    if not np.isfinite([scores.mean, scores.low, scores.high, scores.herding]).all():
-        raise ArithmeticError("the score models give scores that are not finite")
-    return models
+    logs = ((tables.logs(keys), np.arange(len(keys))) for keys in pages)
+    return refit_scores(logs, leading(fitted.category), held, scoring, version)
 
 
 @dataclass(frozen=True)
