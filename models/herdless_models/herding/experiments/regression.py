@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from herdless_models.arrays import Bools, Floats, Ints
+from herdless_models.herding.beliefs import Z_90
 from herdless_models.herding.default.pull import Estimate, Finding
 
 ROWS_AT_ONCE = 1 << 16
 LEAST_VARIANCE = 0.01
 """Of what a model leaves unexplained, so that a few ratings which all agree do not pass for certainty."""
+LEAST_ROOM = 0.02
+"""Keeps finite an interval that the data do not bound."""
 
 
 class Regression:
@@ -25,8 +28,6 @@ class Regression:
         for row, control in zip(self._controls[1:], controls, strict=True):
             row[:] = (control - control.mean()) / (control.std() + 1e-6)
         self._inverse = np.linalg.pinv(self._products(self._controls, self._controls), 1e-9, hermitian=True)
-        clusters = int(np.count_nonzero(np.bincount(cluster)))
-        self._few_clusters = clusters / max(clusters - 1, 1)
 
     def effect(self, outcome: Floats, cause: Floats, instrument: Floats | None = None) -> Finding:
         """How much the outcome rises for each unit of the cause."""
@@ -42,18 +43,24 @@ class Regression:
         vectors = np.array([self._by_group(a * y[0]) for a in z]).T
         site_inverse, inverses = np.linalg.pinv(matrices.sum(axis=0), 1e-7), np.linalg.pinv(matrices, 1e-7)
         residual = y[0] - (site_inverse @ vectors.sum(axis=0)).astype(np.float32) @ x
+        spread = site_inverse @ (z @ z.T) @ site_inverse.T
         findings = []
         for weights in sums:
             of_site, of_groups = weights @ site_inverse, weights @ inverses
             leverage = of_site.astype(np.float32) @ z
+            # How the residuals would change if this sum were greater by 1.
+            change = (spread @ weights / (weights @ spread @ weights + 1e-300)).astype(np.float32) @ x
+            missed, moved = (np.bincount(self._cluster, leverage * each) for each in (residual, change))
             least = LEAST_VARIANCE * float(np.square(leverage, dtype=np.float64).sum())
             alone = max(float(np.square(leverage * residual, dtype=np.float64).sum()), least)
-            together = max(float(np.square(np.bincount(self._cluster, leverage * residual)).sum()), least)
+            together = max(float(missed @ missed), least)
+            # Where an instrument is weak, far values fit nearly as well. This is Fieller's allowance for that.
+            variance = together / max(1 - Z_90**2 * float(moved @ moved), LEAST_ROOM)
+            site = _estimate(of_site @ vectors.sum(axis=0), variance, True)
             # A group has too few clusters to tell what they add, so it is taken to be the same as for the site.
             leverage = sum(each[self._group] * row for each, row in zip(of_groups.T, z, strict=True))
             variances = self._by_group(leverage**2 * np.maximum(residual**2, LEAST_VARIANCE))
-            variances *= max(together / (alone + 1e-300), 1)
-            site = _estimate(of_site @ vectors.sum(axis=0), together * self._few_clusters, True)
+            variances *= max(variance / (alone + 1e-300), 1)
             groups = _estimate((of_groups * vectors).sum(axis=1)[:-1], variances[:-1], self._known[:-1])
             findings.append(Finding(groups, site))
         return findings

@@ -23,7 +23,7 @@ class RoundingParameters:
     """A history of this length says about half of what there is to know of an item."""
     placebo_shifts: tuple[float, ...] = (0.25, 0.5, 0.75)
     """Of the thresholds, as shares of a step."""
-    placebo_allowance: float = 2.0
+    placebo_allowance: float = 2.5
     """The root mean square of the placebos' evidence, beyond which the errors grow in proportion."""
 
 

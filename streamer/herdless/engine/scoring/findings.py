@@ -134,7 +134,8 @@ def _answer(site: CategoryModel) -> tuple[Answer, str | None, str]:
             return "probably", found.design, f"Probably: there are signs of herding in {DESIGN_WORDS[found.design]}."
     for found in experiments:
         if _is_slight(found, site.n_levels):
-            return "no", found.design, f"No: there is no herding to speak of, going by {DESIGN_WORDS[found.design]}."
+            what = "the ratings on show sway" if found.design == BLIND else "the average on show sways"
+            return "no", found.design, f"No: {what} raters little if at all, going by {DESIGN_WORDS[found.design]}."
     if site.design is None:
         return "cannot tell", None, "Cannot tell: there are too few ratings to test."
     return "cannot tell", site.design, f"Cannot tell: there is no clear sign of herding in {DESIGN_WORDS[site.design]}."
@@ -157,7 +158,10 @@ def _described(found: Finding) -> str:
 
     pull = f"each point more on show moves the next rating by {between('pull', '+z.2f')}"
     if found.design == ROUNDING:
-        return f"By rounding, in {found.ratings:,} ratings: {pull}. That leaves out any sway of histograms and texts."
+        return (
+            f"By rounding, in {found.ratings:,} ratings: {pull}. That leaves out any sway of histograms and texts, "
+            "and is too low if ratings that were once on show are missing."
+        )
     if found.design == SEQUENCE:
         return f"By sequence, in {found.ratings:,} ratings: {pull}. Changing quality can pass for this."
     return (
