@@ -57,4 +57,6 @@ def _clumping(trial: Trial) -> tuple[float, float]:
     squares = np.bincount(item, luck**2)
     pairs = np.bincount(item, luck) ** 2 - squares
     by_chance = 2 * (squares**2 - np.bincount(item, luck**4)).sum()
-    return 1 + pairs.sum() / squares.sum(), max(float(pairs.sum() / np.sqrt(by_chance + 1e-9)), 0.0)
+    excess = float(pairs.sum() / squares.sum())
+    # Two raters may meet on many items, which chance alone does not allow for. So the variance must also have doubled.
+    return 1 + excess, max(min(float(pairs.sum() / np.sqrt(by_chance + 1e-9)), SUSPECT * excess), 0.0)

@@ -185,8 +185,8 @@ def _with_plan(conclusion: Conclusion, site: CategoryModel, scale: Scale) -> Con
     plan = f"It would take about {ratings:,}{more} blind ratings to tell whether seeing the others moves a rating by "
     plan += f"{STANDARDS.slight_lift * (scale.high - scale.low):.2g}."
     if days:
-        daily = f"{pace:,.0f}" if pace >= 10 else f"{pace:.2g}"
-        plan += f" At this site's {daily} ratings a day, with {share:.0%} of raters blind, that is {_duration(days)}."
+        often = f"{pace:,.0f} ratings a day" if pace >= 10 else f"{max(365 * pace, 2):,.0f} ratings a year"
+        plan += f" At this site's {often}, with {share:.0%} of raters blind, that is {_duration(days)}."
     return msgspec.structs.replace(
         conclusion, details=[*conclusion.details, plan], blind_ratings_needed=ratings, days_needed=days
     )

@@ -108,7 +108,9 @@ def test_the_laws_hold_whatever_raters_saw(seed):
     assert (score(np.minimum(histories.levels + at, 4)) - score(histories.levels)).min() > -1e-4
     before = scored(model, histories.having(**seen).between(0, histories.lengths - 1)).mean
     for level, sign in ((4, 1), (0, -1)):
-        assert (sign * (score(np.where(np.isin(np.arange(size), last), level, histories.levels)) - before)).min() > -1e-4
+        assert (
+            sign * (score(np.where(np.isin(np.arange(size), last), level, histories.levels)) - before)
+        ).min() > -1e-4
 
 
 def test_categories_too_small_to_tell_borrow_from_the_site():
