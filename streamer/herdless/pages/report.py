@@ -8,10 +8,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from herdless.engine.scoring.findings import conclude
 from herdless.engine.scoring.forecasting import ItemForecast, Question
 from herdless.engine.site import VERSION, Site
 from herdless.pages import assets
 from herdless.pages.campaigns import CurrentAlert, current_alerts
+from herdless.pages.evidence import explained
 from herdless.pages.examples import gap_shares, same_mean, same_score
 from herdless.pages.history import history_of
 from herdless.pages.ranking import CORRECTIONS, entries, least_ratings, ranked, telling
@@ -51,13 +53,14 @@ def findings(site: Site, name: str) -> dict[str, Any]:
     ratings = np.bincount(site.item_category, items.count, len(names))
     corrected = np.array([model.corrected for model in site.models]) & (ratings > 0)
     shown = [at for at in np.lexsort((-ratings, ~corrected))[:CATEGORIES].tolist() if ratings[at]]
-    models = {record["category"]: record for record in site.model_set.records(scale, VERSION)}
+    models = {model.category: model for model in explained(site.model_set, scale, VERSION)}
     alerts = [alert for alert, _ in current_alerts(site.logs, site.descriptions, items.score, site.model_set, scale)]
     rows = np.unique(np.concatenate([*lists.values(), *pairs.values()]))
     place = {row: number for number, row in enumerate(rows.tolist())}
     return {
         "name": name,
         "model": site.scoring.model,
+        "conclusion": conclude(site.model_set.pooled.model, scale),
         "levels": scale.values,
         "rows": len(site.ratings),
         "ratings": int(ratings.sum()),

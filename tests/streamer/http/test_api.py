@@ -89,7 +89,8 @@ def test_lists_of_corrections_leave_out_thinly_rated_items_unless_asked(api, by)
     standing = [
         item
         for item in rated
-        if by == "flattered" or (item["score"] - item["raw_mean"]) / item["herding_adjustment"] >= 0.5
+        for herding in [item["herding_adjustment"]]
+        if by == "flattered" or (abs(herding) >= 0.005 and (item["score"] - item["raw_mean"]) / herding >= 0.5)
     ]
     assert standing and usual[: len(standing)] == standing
     assert min(item["count"] for item in api.items("/v1/top", by=by, count=100, min_ratings=1, category="c1")) < 20
@@ -167,7 +168,8 @@ def test_statistics(api):
 
 def test_models_and_alerts_are_those_of_their_topics(api, live):
     models = api.get("/v1/models")["models"]
-    assert {model["category"]: model for model in models} == live.latest("models")
+    records = [{name: model[name] for name in model.keys() - {"finding", "grounds"}} for model in models]
+    assert {record["category"]: record for record in records} == live.latest("models")
     assert {model["category"] for model in models[:2]} == {"c0", "c1"}
     assert api.get("/v1/models", count=1) == {"models": models[:1], "total": len(models)}
     [burst] = api.get("/v1/alerts", item_id="bombed")["alerts"]

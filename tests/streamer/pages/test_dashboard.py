@@ -40,6 +40,7 @@ PAGES = [
     "models",
     "user",
     "user?id=bob",
+    "item?id=unrated",
     "item?id=Nope",
     "models?id=Nope",
 ]
@@ -237,11 +238,13 @@ def test_a_scores_explanation_adds_up_and_a_list_names_its_filters(dashboard, li
 @main_path
 def test_models_and_users_keep_hostile_text_as_text(dashboard, live):
     with dashboard("models") as page:
-        herded = page.locator(".model", has=page.locator(".chart")).first
+        expect(page.locator(".lead")).to_have_text(live.api.get("/v1/status")["herding"]["headline"])
+        herded = page.locator(".model").first
         [model] = live.api.get("/v1/models", category=herded.locator("h2 bdi").inner_text())["models"]
         assert traces(figure(herded, "Strength"))[0]["y"] == model["f"]
         assert traces(figure(herded, "Which ratings"))[0]["z"] == model["theta"]
-        expect(page.locator(".model", has_text=HOSTILE)).to_contain_text("too few")
+        page.get_by_role("link", name=HOSTILE).click()
+        expect(page.locator(".model", has_text=HOSTILE)).to_contain_text("too few ratings")
 
         page.get_by_role("link", name="Users").click()
         page.locator("p", has_text="For example").get_by_role("link").first.click()
@@ -264,7 +267,8 @@ def test_no_address_is_a_dead_end(dashboard):
         page.get_by_label("Category").select_option(label="Uncategorised")
         expect(page.locator("tbody")).to_contain_text("a/b")
         for place, text, way_on in [
-            ("item?id=Kettle", "No item with this id", "Search the items for it"),
+            ("item?id=Kettle", "No item has this id", "Search the items for it"),
+            ("item?id=unrated", "It has no ratings yet, so it scores", "Items"),
             ("models?id=Nope", "There is no category 'Nope'", "Show all categories"),
             ("models?id=Electric", "Electric has no model of its own", "Show its items"),
             ("campaign?id=kettle", "Item 'kettle' has no campaign", "All alerts"),
@@ -272,8 +276,8 @@ def test_no_address_is_a_dead_end(dashboard):
         ]:
             go(page, place)
             expect(page.locator("main")).to_contain_text(text)
-            page.get_by_role("link", name=way_on).click()
-            expect(page.locator("tbody tr, .model").first).to_be_visible()
+            page.get_by_role("link", name=way_on, exact=True).click()
+            expect(page.locator("tbody tr").first).to_be_visible()
 
 
 def test_on_a_phone_search_comes_first_nothing_is_cut_off_and_a_chart_scrolls(dashboard):
@@ -326,7 +330,7 @@ def test_the_token_an_outage_and_the_empty_states(browser, vacant):
             ("items?by=overrated", "No ratings yet"),
             ("user?id=ann", "nothing new to offer"),
             ("models", "No ratings yet"),
-            ("item?id=gone", "No item with this id"),
+            ("item?id=gone", "No item has this id"),
             ("constructor", "No ratings yet"),
         ]:
             go(page, place)

@@ -20,6 +20,8 @@ class Standards:
     """The evidence that shows herding, in standard errors."""
     power: float = 0.84
     """An experiment is planned to reach so many more, and then succeeds four times in five."""
+    useless_error: float = 1.0
+    """A pull that is less sure than this could be anything from none to all, so it counts as untested."""
     slight_lift: float = 0.025
     """As a share of the scale."""
     slight_pull: float = 0.1
@@ -107,6 +109,10 @@ def warnings_of(model: CategoryModel) -> list[str]:
     return [WARNINGS[flaw] for flaw in model.flaws]
 
 
+def is_tested(model: CategoryModel) -> bool:
+    return any(found.design == BLIND or found.pull_error <= STANDARDS.useless_error for found in model.measurements)
+
+
 def conclude(site: CategoryModel, scale: Scale) -> Conclusion:
     """From the pooled model, which holds the whole site's measurements."""
     if site.name != "heard":
@@ -114,6 +120,9 @@ def conclude(site: CategoryModel, scale: Scale) -> Conclusion:
     if not site.ordered:
         headline = "Cannot tell: the ratings have no times, so what each rater saw is unknown."
         return Conclusion("cannot tell", None, headline, [], [])
+    if not is_tested(site):
+        untested = Conclusion("cannot tell", None, "Cannot tell: there are too few ratings to test.", [], [])
+        return _with_plan(untested, site, scale)
     answer, design, headline = _answer(site)
     details = [_described(Finding.of(None, found, scale)) for found in site.measurements]
     conclusion = Conclusion(answer, design, headline, details, warnings_of(site))
@@ -136,9 +145,8 @@ def _answer(site: CategoryModel) -> tuple[Answer, str | None, str]:
         if _is_slight(found, site.n_levels):
             what = "the ratings on show sway" if found.design == BLIND else "the average on show sways"
             return "no", found.design, f"No: {what} raters little if at all, going by {DESIGN_WORDS[found.design]}."
-    if site.design is None:
-        return "cannot tell", None, "Cannot tell: there are too few ratings to test."
-    return "cannot tell", site.design, f"Cannot tell: there is no clear sign of herding in {DESIGN_WORDS[site.design]}."
+    design = site.design or SEQUENCE
+    return "cannot tell", design, f"Cannot tell: there is no clear sign of herding in {DESIGN_WORDS[design]}."
 
 
 def _is_slight(found: Measurement, n_levels: int) -> bool:

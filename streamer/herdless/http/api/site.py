@@ -6,13 +6,13 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from herdless.engine.output_records import Model
 from herdless.engine.scoring.findings import Conclusion, conclude
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.http.api.route import Name, Query, Sources, route
 from herdless.http.categories import require_category
 from herdless.http.session import Session
 from herdless.http.traffic import Sample
+from herdless.pages.evidence import ExplainedModel, explained
 from herdless.settings.flags import connection_flags
 from herdless.tables.control import Heartbeat
 
@@ -25,7 +25,7 @@ class ModelsQuery(Query, frozen=True):
 class Models(msgspec.Struct):
     """The largest categories first, out of `total`."""
 
-    models: list[Model]
+    models: list[ExplainedModel]
     total: int
 
 
@@ -59,7 +59,7 @@ async def models(sources: Sources, query: ModelsQuery) -> Models:
         sizes = {name: 0 if held.of(name).pooled else held.of(name).model.ratings_used for name in names}
         largest = heapq.nlargest(query.count, names, key=sizes.__getitem__)
         chosen = ModelSet(held.pooled, {name: held.categories[name] for name in largest})
-        records = [Model(**record) for record in chosen.records(session.tables.scale, session.view.fit.version)]
+        records = explained(chosen, session.tables.scale, session.view.fit.version)
         return Models(sorted(records, key=lambda model: -sizes[model.category]), len(names))
 
     return await sources.backend.slow(answer)

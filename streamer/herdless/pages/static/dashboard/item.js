@@ -8,7 +8,7 @@ function ItemPage({ id, status, ...whatIf }) {
   useTitle(item ? nameOf(item) : id);
   if (score.error?.status === 404) {
     const search = el("a", { href: address("items", { q: id }) }, "Search the items for it");
-    return pageCard(el("bdi", id), "", el("p.lead", "No item with this id has a rating. ", search));
+    return pageCard(el("bdi", id), "", el("p.lead", "No item has this id. ", search));
   }
   return answered(score, () => [
     h(ItemSummary, { item, status }),
@@ -19,7 +19,7 @@ function ItemPage({ id, status, ...whatIf }) {
 function ItemSummary({ item, status }) {
   const model = useAnswer(question("models", { category: item.category })).data?.models[0];
   const category = el("a", { href: address("items", { category: item.category }) }, categoryName(item.category));
-  const evidence = model && el("a", { href: address("models", { id: item.category }) }, explainEvidence(model)[0]);
+  const evidence = model && el("a", { href: address("models", { id: item.category }) }, model.finding);
   const { campaign, herding, prior } = adjustments(item);
   const meaning = isPapers(status.model) ? "pulls toward mid-scale" : "allows for luck, until ratings add up";
   return pageCard(

@@ -13,8 +13,10 @@ const ORDERS = [
 function ItemsPage({ q = "", category = "", by: order, change, status }) {
   const [by, orderName] = ORDERS.find(([name]) => name === order) ?? ORDERS[0];
   const words = q.trim();
-  useTitle([words && `“${words}”`, category && categoryName(category), order ? orderName : "Items"].filter(Boolean).join(", "));
-  const list = useAnswer(question(words ? "search" : "top", { q: words, category, by, count: LISTED }), { typed: true });
+  const title = [words && `“${words}”`, category && categoryName(category), order ? orderName : "Items"];
+  useTitle(title.filter(Boolean).join(", "));
+  const [path, own] = words ? ["search", { q: words }] : ["top", { unavailable: true }];
+  const list = useAnswer(question(path, { ...own, category, by, count: LISTED }), { typed: true });
   const known = useAnswer("categories", { refresh: 30_000 }).data?.categories ?? [];
   const categories = [...new Set([...known, category])].filter(Boolean).map((name) => [name, categoryName(name)]);
   const controls = el(

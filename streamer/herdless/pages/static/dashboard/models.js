@@ -2,16 +2,18 @@
 
 function ModelsPage({ id, status }) {
   useTitle(id ? `Model of ${categoryName(id)}` : "Models");
+  const link = ({ category }, name) => el("a", { href: address("models", { id: category }) }, name);
   const draw = ({ models, total }) => [
     !total && whyNoModel(id, status),
     total > 0 && !status.fitted && el("p.note", "A refit on newer ratings is under way, so these may change."),
     total > models.length && el("p.note", `The ${models.length} largest of ${whole(total)} categories.`),
-    models.toSorted((a, b) => b.corrected - a.corrected).map((model) => modelPanel(model, status.levels)),
+    id ? models.map((model) => modelPanel(model, status.levels)) : evidenceByCategory(models, status.levels, link),
   ];
   return [
     pageCard(
       "Models",
-      "Herding is the pull of the ratings that people see on the ones that they give. Each category is tested for it.",
+      ABOUT_HERDING,
+      status.fitted && [el("p.lead", status.herding.headline), conclusionDetails(status.herding)],
       id && el("p", el("a", { href: address("models") }, "Show all categories")),
     ),
     answered(useAnswer(question("models", { category: id })), draw),

@@ -2,17 +2,6 @@
 
 const listed = (found, name) => found.lists[name].map((place) => found.details[place]);
 
-function headline({ corrected, categories, model, items }) {
-  if (!items) return ["No item has a score", "Every rating was withdrawn."];
-  if (corrected) {
-    const where = categories > 1 ? ` in ${corrected} of ${counted(categories, "category", "categories")}` : "";
-    const claim = model === "heard" ? "Raters are swayed" : `The model ${model} assumes that raters are swayed`;
-    return ["These products are overrated, and here is why", `${claim} by the ratings that they see${where}.`];
-  }
-  const verdict = model === "heard" ? "No evidence of herding" : `The model ${model} does not look for herding`;
-  return [verdict, "No score is corrected for it."];
-}
-
 /** A row that opens to the item's charts. */
 function Story({ item, history, alerts, forecast, levels, model, dumbbell, first }) {
   const [open, setOpen] = useState(first);
@@ -56,31 +45,21 @@ function campaigns({ alerts, campaigns: all }) {
 }
 
 function evidence({ models, categories, levels }) {
-  const [herded, plain] = [true, false].map((corrected) => models.filter((model) => model.corrected === corrected));
-  const columns = [
-    ["Category", (model) => el("bdi", categoryName(model.category)), "name"],
-    ["Finding", (model) => explainEvidence(model).join(". "), "text"],
-  ];
-  return [
-    herded.map((model) => modelPanel(model, levels)),
-    plain.length > 0 && card("Categories without a correction", "", table(columns, plain, (model) => model.category)),
-    categories > models.length &&
-      el("p.note", `The evidence of ${models.length} of ${whole(categories)} categories is shown.`),
-  ];
+  const some = `These are ${models.length} of the ${whole(categories)} categories.`;
+  return [evidenceByCategory(models, levels), categories > models.length && el("p.note", some)];
 }
 
 function start() {
   const found = JSON.parse(document.querySelector("#findings").textContent);
-  const [title, standfirst] = headline(found);
   const size = `${counted(found.ratings, "rating")} of ${counted(found.items, "item")}`;
   document.title = `${found.name} · herdless`;
   const page = [
     el("header", el("b", "herdless"), el("span.note", { id: "summary" }, joined([el("bdi", found.name), size]))),
     el(
       "main.stack",
-      el("div.headline", el("h1", title), el("p.lead", standfirst)),
-      stories(found, "overrated", "Overrated through herding", "The largest corrections first."),
-      stories(found, "underrated", "Underrated through herding", "These were held down by the ratings before."),
+      headline(found),
+      stories(found, "overrated", correctionTitle("overrated", found), "The largest corrections first."),
+      stories(found, "underrated", correctionTitle("underrated", found), "The largest corrections first."),
       stories(found, "flattered", "Flattered by the raw mean", "Furthest above their scores, whatever the cause."),
       bestScores(found),
       campaigns(found),

@@ -1,4 +1,4 @@
-// The charts of an item and of a model.
+// The charts of an item.
 
 const HISTORY_AXES = { x: { title: "Ratings so far" }, y: { title: "Rating" } };
 
@@ -44,31 +44,4 @@ function forecastChart(forecast) {
     ],
     { x: { title: "Further ratings" }, y: { title: "Raw mean" } },
   );
-}
-
-/** Figure 4. */
-function strengthChart(model) {
-  const trace = { ...line("", model.knots, model.f, SCORE), mode: "lines+markers", marker: { size: 5 } };
-  const x = { title: "Rating number", type: "log", tickvals: model.knots.filter((_, at) => at % 2 === 0) };
-  return chart([trace], { x, y: { title: "Strength, f", rangemode: "tozero" } });
-}
-
-/** Figure 5. */
-function influenceChart(model, levels) {
-  const [names, most] = [levels.map(String), Math.max(1e-9, ...model.theta.flat().map(Math.abs))];
-  const heat = {
-    type: "heatmap",
-    x: names,
-    y: names,
-    z: model.theta,
-    zmin: -most,
-    zmax: most,
-    xgap: 2,
-    ygap: 2,
-    colorscale: [[0, WARM], [0.5, "#f6f7f9"], [1, SCORE]],
-    colorbar: { thickness: 10, outlinewidth: 0 },
-    hovertemplate: "Earlier %{x}s on the next %{y}: %{z:+.2f}<extra></extra>",
-  };
-  const axis = (title) => ({ title, type: "category", showgrid: false });
-  return chart([heat], { x: axis("Earlier ratings"), y: axis("Next rating"), hovermode: "closest" });
 }

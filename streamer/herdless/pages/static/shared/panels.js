@@ -1,4 +1,4 @@
-// The parts that the dashboard and the report both show. `levels` are the ratings on the scale.
+// Items and their campaigns, as the dashboard and the report both show them. `levels` are the ratings on the scale.
 
 /** Draws an item's raw mean as a ring and its score as a dot, on the stretch of the scale that these items cover. */
 function dumbbells(items, levels) {
@@ -39,7 +39,7 @@ function adjustment(value) {
 
 /** `wrap` makes the element around the title. The id is always shown, as titles repeat. */
 function itemName(item, wrap = (name) => name) {
-  const notes = [item.title && item.item_id, item.category && categoriesOf(item)].filter(Boolean);
+  const notes = [item.title && item.item_id, item.category && categoriesOf(item), item.available === false && "unavailable"].filter(Boolean);
   return [wrap(el("bdi", nameOf(item))), " ", el("span.note.aside", joined(notes.map((note) => el("bdi", note))))];
 }
 
@@ -83,27 +83,4 @@ function itemFigures(item, history, alerts, levels) {
     figure("History", "The raw mean as ratings came in.", historyChart(item, history, alerts)),
     figure("Distribution", "The ratings as given, and as the score sees them.", distributionChart(item, levels)),
   ];
-}
-
-function modelPanel(model, levels) {
-  const [verdict, grounds] = explainEvidence(model);
-  const badges = [
-    el(model.corrected ? "span.badge.warn" : "span.badge", verdict),
-    model.pinned && el("span.badge", "pinned"),
-  ];
-  const figures = () => [
-    figure("Strength of herding, f", "How hard the history pulls as it grows (Figure 4).", strengthChart(model)),
-    figure(
-      "Which ratings sway which, θ",
-      "Green makes the next rating likelier, and orange less likely (Figure 5).",
-      influenceChart(model, levels),
-    ),
-  ];
-  return el(
-    "section.card.model",
-    { key: model.category },
-    el("h2", el("bdi", categoryName(model.category)), " ", badges),
-    el("p", grounds),
-    model.corrected && el("div.columns", figures()),
-  );
 }

@@ -44,7 +44,7 @@ function Plot({ traces, layout }) {
     };
     const watcher = new IntersectionObserver((seen) => seen.at(-1).isIntersecting && draw(), { rootMargin: "600px" });
     watcher.observe(ref.current);
-    addEventListener("beforeprint", draw, { capture: true, signal: stop.signal });
+    addEventListener("beforeprint", draw, { signal: stop.signal });
     return release;
   }, [JSON.stringify([traces, layout])]);
   return el("div.chart", { ref, role: "img", "aria-label": `Chart: ${layout.y.title} by ${layout.x.title}` });
@@ -79,7 +79,10 @@ function plot(element, traces, { x, y, ...rest }) {
     ...rest,
   };
   const labelled = traces.map((trace) => ({ ...trace, name: hoverLabel(trace.name ?? "") }));
+  const first = !element.data;
   Plotly.react(element, labelled, layout, { displayModeBar: false, responsive: true });
+  if (first) element.on("plotly_afterplot", () => makeScalable(element));
+  makeScalable(element);
 }
 
 /** Plotly reads a few HTML tags in labels, links among them. */
@@ -89,15 +92,12 @@ function hoverLabel(text) {
   return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-// Paper has another width than the screen, and gives no time to draw again. With a viewBox a chart scales to it.
-addEventListener("beforeprint", () => {
-  for (const svg of document.querySelectorAll(".main-svg")) {
+/** Paper has another width than the screen, and gives no time to draw again. With a viewBox a chart scales to it. */
+function makeScalable(element) {
+  for (const svg of element.querySelectorAll(".main-svg")) {
     svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
   }
-});
-addEventListener("afterprint", () => {
-  for (const svg of document.querySelectorAll(".main-svg")) svg.removeAttribute("viewBox");
-});
+}
 
 function line(name, x, y, color, dash) {
   const mode = x.length > 1 ? "lines" : "markers";

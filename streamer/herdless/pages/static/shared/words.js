@@ -1,7 +1,6 @@
 // Numbers and findings in plain words.
 
 const NOTICEABLE = 0.005; // Anything smaller would print as 0.00.
-const CONVINCING = 3.5; // Standard errors.
 
 const fixed = (value) => value?.toFixed(2) ?? "–";
 const signed = (value) => (Math.abs(value) < NOTICEABLE ? "0.00" : (value < 0 ? "−" : "+") + fixed(Math.abs(value)));
@@ -43,43 +42,13 @@ function explainScore(item, model) {
   return `${average}, and it scores ${fixed(item.score)}: ${reasons.join(", and ")}.`;
 }
 
+const ABOUT_HERDING = "Herding is the pull of the ratings that people see on the ones that they give.";
 const ABOUT_CAMPAIGNS =
   "A campaign is a run of very low or very high ratings that is unlike its item's history. It may be bought, or real news.";
 
 function explainCampaign({ count, mean, newcomers, ...alert }) {
   const first = newcomers ? `${whole(newcomers)} of them came from newcomers, who` : "None came from a newcomer, who";
   return `${counted(count, "rating")} that average ${fixed(mean)}, ${period(alert)} UTC. ${first} had rated nothing before.`;
-}
-
-/** A verdict and its grounds. Only `heard` tests for herding: the paper's estimators assume it. */
-function explainEvidence(model) {
-  const basis = `${counted(model.ratings_used, "rating")} of ${counted(model.items_used, "item")}`;
-  const effect = `The correction typically moves a score by ${fixed(model.effect)}.`;
-  if (model.name !== "heard") {
-    return model.corrected
-      ? ["Herding assumed", `The model ${model.name} fits herding to ${basis} without testing for it. ${effect}`]
-      : ["Herding not tested", `The model ${model.name} makes no correction for herding here.`];
-  }
-  if (model.pooled) return ["No evidence of herding", "There are too few ratings here to test for it."];
-  const errors = (evidence) => `${Math.abs(evidence).toFixed(1)} standard errors from chance`;
-  if (!model.corrected) {
-    const seen =
-      model.evidence > 0
-        ? `any pull of earlier ratings on later ones is too faint to be sure of (${errors(model.evidence)})`
-        : "later raters do not follow earlier ones";
-    return [
-      "No evidence of herding",
-      `In ${basis}, ${seen}, so scores are not corrected.`,
-    ];
-  }
-  const follow = model.f.reduce((sum, value) => sum + value, 0) >= 0;
-  const pattern = `people rate ${follow ? "higher" : "lower"} after high ratings than the item itself explains`;
-  const grounds =
-    Math.abs(model.evidence) >= CONVINCING
-      ? `In ${basis}, ${pattern} (${errors(model.evidence)}).`
-      : `Across the site, ${pattern} (${errors(model.site_evidence)}). ` +
-        `This category's ${basis} would not prove that alone, but they fit it.`;
-  return [follow ? "Raters follow the crowd" : "Raters go against the crowd", `${grounds} ${effect}`];
 }
 
 function explainForecast(forecast, levels) {
@@ -105,7 +74,7 @@ function explainForecast(forecast, levels) {
 
 /** Which items a list of corrections leaves out. */
 function explainSelection(order, least) {
-  const undone = order.endsWith("rated") && "whose correction for herding is not mostly cancelled by their others";
+  const undone = order.endsWith("rated") && "whose correction for herding is not mostly cancelled by the other adjustments";
   const rules = [least > 1 && `with ${least} ratings or more`, undone].filter(Boolean);
   return rules.length ? `Only items ${rules.join(", ")}.` : "";
 }
