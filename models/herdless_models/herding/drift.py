@@ -22,7 +22,7 @@ def overdispersion(backward: Blocks, group: Ints) -> Floats:
     shape = (int(group.max()) + 1, len(KNOTS))
     totals = backward.total(backward.counts)
     sizes, levels = totals.sum(axis=0), np.arange(len(totals))
-    variance = (levels**2 @ totals - mean_level(totals) ** 2 / sizes) / np.maximum(sizes - 1, 1)
+    variance = (levels**2 @ totals - mean_level(totals) ** 2 / np.maximum(sizes, 1)) / np.maximum(sizes - 1, 1)
     own = np.array([backward.sizes, mean_level(backward.counts)])
     last = sums_before(own, backward.starts) + own
     rest = backward.spread(backward.total(own)) - last

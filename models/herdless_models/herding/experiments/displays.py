@@ -15,6 +15,8 @@ from herdless_models.herding.histories import Histories
 
 TELLING_ERROR = 0.15
 """With this standard error of the pull, the ratings from before have as much say as all ratings together."""
+TELLING_EVIDENCE = (1.0, 2.5)
+"""However inexact, they get from none to all of the say over this range, so a correction that they warrant stays."""
 MOST_BLIND = 0.5
 """No greater share of blind ratings is made up for."""
 
@@ -31,7 +33,8 @@ def by_sequence(
     np.minimum.at(lengths, owners(histories.starts)[stated], ranks(histories.lengths)[stated])
     before = histories.between(0, lengths)
     early, early_form = _of_sighted(before, *measure(Stretches.of(before)))
-    say = 1 / (1 + float(early.site.error[0] / TELLING_ERROR) ** 4)
+    exact = 1 / (1 + float(early.site.error[0] / TELLING_ERROR) ** 4)
+    say = max(exact, float(np.interp(early.site.evidence[0], TELLING_EVIDENCE, (0, 1))))
     if not say:
         return finding, form
     groups, site = _mixed(early.groups, finding.groups, say), _mixed(early.site, finding.site, say)

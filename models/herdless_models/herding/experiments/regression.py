@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from herdless_models.arrays import Bools, Floats, Ints
+from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.beliefs import Z_90
 from herdless_models.herding.default.pull import Estimate, Finding
 
@@ -18,12 +18,12 @@ LEAST_ROOM = 0.02
 class Regression:
     """Fits that share their `controls`, weights, clusters and groups, each of which has a value for every row.
 
-    Only groups that are `known` get estimates of their own, and a group past the last is none.
-    Rows of a cluster may have their errors in common.
+    Rows of a cluster may have their errors in common. Errors are divided by `trust`, which has a value for each group
+    and last for the site. Rows in the group of that last number are in none.
     """
 
-    def __init__(self, controls: Sequence[Floats], weight: Floats, cluster: Ints, group: Ints, known: Bools) -> None:
-        self._weight, self._cluster, self._group, self._known = weight, cluster, group, np.append(known, False)
+    def __init__(self, controls: Sequence[Floats], weight: Floats, cluster: Ints, group: Ints, trust: Floats) -> None:
+        self._weight, self._cluster, self._group, self._trust = weight, cluster, group, trust
         self._controls = np.ones((len(controls) + 1, len(weight)), np.float32)
         for row, control in zip(self._controls[1:], controls, strict=True):
             row[:] = (control - control.mean()) / (control.std() + 1e-6)
@@ -56,12 +56,12 @@ class Regression:
             together = max(float(missed @ missed), least)
             # Where an instrument is weak, far values fit nearly as well. This is Fieller's allowance for that.
             variance = together / max(1 - Z_90**2 * float(moved @ moved), LEAST_ROOM)
-            site = _estimate(of_site @ vectors.sum(axis=0), variance, True)
+            site = _estimate(of_site @ vectors.sum(axis=0), variance, self._trust[-1:])
             # A group has too few clusters to tell what they add, so it is taken to be the same as for the site.
             leverage = sum(each[self._group] * row for each, row in zip(of_groups.T, z, strict=True))
             variances = self._by_group(leverage**2 * np.maximum(residual**2, LEAST_VARIANCE))
             variances *= max(variance / (alone + 1e-300), 1)
-            groups = _estimate((of_groups * vectors).sum(axis=1)[:-1], variances[:-1], self._known[:-1])
+            groups = _estimate((of_groups * vectors).sum(axis=1)[:-1], variances[:-1], self._trust[:-1])
             findings.append(Finding(groups, site))
         return findings
 
@@ -78,9 +78,14 @@ class Regression:
         return total
 
     def _by_group(self, values: Floats) -> Floats:
-        return np.bincount(self._group, values, len(self._known)).astype(np.float64)
+        return np.bincount(self._group, values, len(self._trust)).astype(np.float64)
 
 
-def _estimate(values: Floats | float, variances: Floats | float, known: Bools | bool) -> Estimate:
-    known = np.atleast_1d(known & (np.asarray(variances) > 0))
-    return Estimate(np.where(known, values, 0), np.where(known, np.sqrt(variances), np.inf))
+def trust_in(clusters: Ints, fewest: int) -> Floats:
+    """From 0 at the `fewest` clusters to 1 at twice as many, so that no one rating makes an estimate appear."""
+    return np.interp(clusters, [fewest, 2 * fewest], [0, 1])
+
+
+def _estimate(values: Floats | float, variances: Floats | float, trust: Floats) -> Estimate:
+    known = trust * variances > 0
+    return Estimate(np.where(known, values, 0), np.where(known, np.sqrt(variances) / trust.clip(1e-9), np.inf))

@@ -11,7 +11,7 @@ import numpy as np
 from herdless_models.arrays import Floats, Ints
 from herdless_models.herding.default.pull import Finding
 from herdless_models.herding.experiments.exposures import Exposures, Steps, rounded
-from herdless_models.herding.experiments.regression import Regression
+from herdless_models.herding.experiments.regression import Regression, trust_in
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ def measure(seen: Exposures, steps: Steps, n_groups: int) -> RoundingResult | No
     halfway = np.abs(np.abs(display - seen.mean) - step / 2) < 1e-6
     as_stated = np.where(stated, np.abs(seen.shown - display) < step / 10, ~halfway)
     used = sighted & as_stated & (seen.count >= PARAMETERS.fewest_earlier) & (seen.weight > 0)
-    if np.count_nonzero(np.bincount(seen.item[used])) < PARAMETERS.fewest_items:
+    items = np.bincount(seen.group[used][np.diff(seen.item[used], prepend=-1) > 0], minlength=n_groups + 1)
+    trust = trust_in(np.append(items[:-1], items.sum()), PARAMETERS.fewest_items)
+    if not trust[-1]:
         return None
     # Earlier raters were pulled too. So given the mean, the more they were shown, the less they thought of the item.
     on_show = np.where(stated, seen.shown, display)
@@ -63,8 +65,7 @@ def measure(seen: Exposures, steps: Steps, n_groups: int) -> RoundingResult | No
     histories = [mean, mean**2, mean**3, past_error, past_mean - pulled * seen.mean, seen.recent - seen.mean]
     length = np.log(seen.count)
     controls = [early, length, mean * length, *histories, *(each * early for each in histories)]
-    items = np.bincount(seen.group[np.diff(seen.item, prepend=-1) > 0], minlength=n_groups)[:n_groups]
-    regression = Regression(controls, seen.weight, seen.item, seen.group, items >= PARAMETERS.fewest_items)
+    regression = Regression(controls, seen.weight, seen.item, seen.group, trust)
     del controls, histories
 
     def placebo(shift: float) -> float:

@@ -6,13 +6,13 @@ import numpy as np
 
 from herdless_models.arrays import Bools, Floats, Ints
 from herdless_models.herding.experiments.exposures import Exposures
-from herdless_models.herding.experiments.regression import Regression
+from herdless_models.herding.experiments.regression import Regression, trust_in
 
 
 @dataclass(frozen=True)
 class TrialParameters:
     fewest_raters: int = 50
-    """On either side, for a site or a group to get an estimate."""
+    """A site or a group with no more on either side gets no estimate."""
     periods: int = 8
     """Ratings are compared within a group and a period, so the share that is blind may change from one to the next."""
     rater_correlation: float = 0.15
@@ -84,14 +84,13 @@ class Trial:
         A rater may be on one side with all their ratings, so those are a cluster.
         """
         group = self.seen.group if n_groups else np.zeros_like(self.seen.group)
-        known, raters = np.ones(n_groups, bool), int(self.rater.max(initial=0)) + 1
+        trust, raters = np.ones(n_groups + 1), int(self.rater.max(initial=0)) + 1
         for side in (self.seen.blind, ~self.seen.blind):
-            if np.count_nonzero(np.bincount(self.rater[side])) < PARAMETERS.fewest_raters:
-                return None
-            if n_groups:
-                pairs = np.unique(group[side].astype(np.int64) * raters + self.rater[side])
-                known &= np.bincount(pairs // raters, minlength=n_groups)[:n_groups] >= PARAMETERS.fewest_raters
-        return Regression([self.share, *controls], self.weight, self.rater, group, known)
+            pairs = np.unique(group[side].astype(np.int64) * raters + self.rater[side]) if n_groups else group[:0]
+            counts = np.bincount(pairs // raters, minlength=n_groups + 1)
+            counts[-1] = np.count_nonzero(np.bincount(self.rater[side]))
+            trust = np.minimum(trust, trust_in(counts, PARAMETERS.fewest_raters))
+        return Regression([self.share, *controls], self.weight, self.rater, group, trust) if trust[-1] else None
 
 
 def repetition(rater: Ints) -> Floats:

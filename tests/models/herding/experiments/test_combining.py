@@ -78,6 +78,19 @@ def test_a_lift_without_any_pull_is_removed(lift):
     assert moved.mean() == pytest.approx(-lift * np.mean(~histories.column("blind")), abs=0.05)
 
 
+def test_scores_cross_no_cliff_while_an_experiment_gets_under_way():
+    histories = site(3, 300, pull=0.4, lift=0.2, hides=0.3)
+    blind, idle = histories.column("blind"), histories.rows(0, 100)
+    arrival = np.unique(histories.column("rater")[blind] * 7919 % 3001, return_inverse=True)[1]
+    scores = []
+    for count in (*range(46, 62, 3), 1000):
+        kept = ~blind
+        kept[blind] = arrival < count
+        scores.append(scored(fitted(histories.where(kept)), idle).mean)
+    moves = np.abs(np.diff(scores, axis=0)).mean(axis=1)
+    assert moves[:-1].max() < 0.01 < 0.05 < moves[-1]
+
+
 def test_an_experiment_that_finds_nothing_corrects_nothing():
     model = catalogue(items=400, herding="none", drift=0.3, blind_share=0.2)[2]
     assert (model.design, model.corrected) == ("blind", False)
@@ -124,8 +137,11 @@ def test_categories_too_small_to_tell_borrow_from_the_site():
 
 @pytest.mark.parametrize("blind_share", [0, 0.2])
 def test_a_site_that_shows_its_scores_neither_corrects_twice_nor_drifts(blind_share):
-    world = replace(LOOP, items=5000, median_ratings=8, blind_share=blind_share)
+    world = replace(
+        LOOP, items=2500 if blind_share else 5000, median_ratings=5 if blind_share else 8, blind_share=blind_share
+    )
     first, *later = generations(world, np.random.default_rng(0), stated=True, count=3)
     for errors in later:
         assert errors.mean() == pytest.approx(first.mean(), abs=0.04)
         assert errors.std() < 1.03 * first.std()
+    assert abs(first.mean()) < 0.08

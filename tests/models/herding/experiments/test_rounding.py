@@ -26,7 +26,7 @@ def test_the_regression_is_that_of_the_textbook():
     estimates = bread @ (z.T * weight) @ outcome
     scores = (z.T * weight * (outcome - x @ estimates)).reshape(3, 200, 10).sum(axis=2)
     error = np.sqrt((bread @ scores @ scores.T @ bread.T)[0, 0])
-    regression = Regression([control], weight, cluster, np.zeros(2000, int), np.ones(1, bool))
+    regression = Regression([control], weight, cluster, np.zeros(2000, int), np.ones(2))
     found = regression.effect(outcome, cause, instrument).site
     assert found.value[0] == pytest.approx(estimates[0], rel=1e-3)
     assert error < found.error[0] < 1.02 * error
