@@ -14,6 +14,7 @@ from herdless.engine.facts.rules import (
     IMPRESSION,
     MOVED,
     NEVER,
+    Facts,
     code_of,
     is_about_rating,
     is_choice,
@@ -21,12 +22,13 @@ from herdless.engine.facts.rules import (
     unnamed_identity,
 )
 from herdless.engine.facts.users import Users
+from herdless.engine.ordering import mix
 from herdless.errors import HerdlessError
 from herdless.events.batches import UNSTATED, WITHDRAWN, Catalog, Choices, Erasures, Events, Impressions, Ratings
 from herdless.events.details import Details
 from herdless.events.texts import Texts, exported_ids
 from herdless.tables.reader import TableReader
-from herdless_models.arrays import Keys, present
+from herdless_models.arrays import Ints, Keys, present
 
 PATIENCE = 30.0
 
@@ -63,8 +65,7 @@ def _user_events(users: Users, tables: TableReader) -> Iterator[Events]:
     yield Erasures(Texts.absent(len(erased)), users.keys[erased], users.erased_until[erased])
 
     facts = users.deduplicated()
-    # A review's latest version, which is exported, says again where it has moved from.
-    facts = facts.take(np.flatnonzero((code_of(facts.stamp) != MOVED) & present(users.names)[facts.owner]))
+    facts = _departures_as_withdrawals(facts.take(np.flatnonzero(present(users.names)[facts.owner])), tables)
     keys, place = np.unique(item_keys := cast(Keys, facts.item), return_inverse=True)
     about = _described(tables, keys)
     user, item, category = Texts(facts.owner, users.names), about.name[place], about.named[place]
@@ -76,6 +77,22 @@ def _user_events(users: Users, tables: TableReader) -> Iterator[Events]:
     ids = exported_ids(cast(Keys, facts.identity) * (choice & (facts.identity != unnamed_identity(item_keys, when))))
     choices = Choices(user, item, category, when, ids, code == ECHOED_CHOICE, tables.kinds.names(details.kind))
     yield replace(choices, details=details.without("kind")).take(np.flatnonzero(choice))
+
+
+def _departures_as_withdrawals(facts: Facts, tables: TableReader) -> Facts:
+    """Each withdraws the version that has gone. One that ties with the review's latest is left out: it would win."""
+    moved = code_of(facts.stamp) == MOVED
+    if not moved.any():
+        return facts
+    latest = tables.reviews.read(np.unique(facts.details.review[moved])).latest()
+    living = latest.take(np.flatnonzero(~latest.withdrawn))
+    own = _versions(facts.details.review, facts.details.revision, time_of(facts.stamp))
+    tied = moved & np.isin(own, _versions(living.review, living.revision, living.time))
+    return replace(facts, stamp=np.where(moved, facts.stamp | WITHDRAWN, facts.stamp)).take(np.flatnonzero(~tied))
+
+
+def _versions(review: Keys, revision: Ints, time: Ints) -> Keys:
+    return mix(mix(review, revision.astype(np.uint64)), time.astype(np.uint64))
 
 
 def _unplaced_withdrawals(places: Places) -> Ratings:

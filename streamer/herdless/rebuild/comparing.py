@@ -44,15 +44,20 @@ async def compare(old: TableReader, builder: Builder, say: Callable[[str], None]
 
 
 def missing_facts(old: Users, old_scale: Scale, new: Users, new_scale: Scale) -> Counter[str]:
-    """Of the same users in both: the subjects on which the old have the last word, and to another effect."""
+    """Of the same users in both: the subjects on which the old keep a fact that would win, and to another effect."""
     facts = Facts.concatenate([old.facts, new.facts])
     subject, is_old = _subjects(facts), np.arange(len(facts)) < len(old.facts)
-    _, group = np.unique(subject, return_inverse=True)
-    order = order_by(group, facts.details.revision, time_of(facts.stamp), (~is_old).view(np.uint8))
-    last = order[np.roll(run_starts(group[order]), -1)]
+    _, slot = np.unique(mix(facts.owner.astype(np.uint64), facts.identity.astype(np.uint64)), return_inverse=True)
+    code = code_of(facts.stamp)
+    # Levels are ranked by their ratings, which mean the same on both scales.
+    _, ranks = np.unique(np.append(_ratings(old_scale), _ratings(new_scale)), return_inverse=True)
+    rank = np.where(is_old, ranks[:256][code], ranks[256:][code])
+    order = order_by(slot, facts.details.revision, time_of(facts.stamp), rank, (~is_old).view(np.uint8))
+    last = order[np.roll(run_starts(slot[order]), -1)]
     last = last[is_old[last] & (time_of(facts.stamp[last]) > new.erased_until[facts.owner[last]])]
     if not len(last):
         return Counter()
+    last = last[np.unique(subject[last], return_index=True)[1]]
     before, after = _effects(old, old_scale, subject[last]), _effects(new, new_scale, subject[last])
     stamp = facts.stamp[last[before != after]]
     rating, about_rating, choice = is_rating(stamp), is_about_rating(stamp), is_choice(stamp)
@@ -77,10 +82,14 @@ def _subjects(facts: Facts) -> Keys:
 
 def _effects(users: Users, scale: Scale, subjects: Keys) -> Floats:
     """For each subject the rating that stands, infinity for another event that does, and minus infinity for none."""
-    facts, values = users.standing(), np.full(256, np.inf)
-    values[: scale.levels] = scale.values
-    effects = dict(zip(_subjects(facts).tolist(), values[code_of(facts.stamp)].tolist(), strict=True))
+    facts = users.standing()
+    effects = dict(zip(_subjects(facts).tolist(), _ratings(scale)[code_of(facts.stamp)].tolist(), strict=True))
     return np.array([effects.get(subject, -np.inf) for subject in subjects.tolist()])
+
+
+def _ratings(scale: Scale) -> Floats:
+    """By code. Infinity for one that is no level."""
+    return np.append(scale.values, np.full(256 - scale.levels, np.inf))
 
 
 def _counted(rows: dict[str, Bools]) -> Counter[str]:

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 
 import msgspec
 import numpy as np
 from redis.lock import Lock
 
-from herdless.engine.facts.users import Users
 from herdless.engine.ordering import part_of
 from herdless.events.batches import Erasures
 from herdless.tables import histories
 from herdless.tables.connection import Client
+from herdless.tables.control import Control
 from herdless.tables.deployment import Deployment
 from herdless.tables.lease import lease
+from herdless.tables.reviews import Reviews
 from herdless.tables.shard import FencedError, Shards
 from herdless.tables.writes import Writes
-from herdless_models.arrays import present
 
 WAY_BACK_SECONDS = 24 * 3600
 BUILD_LEASE_SECONDS = 20.0
-SOURCE_TABLES = frozenset({b"facts", b"pages", b"about", b"kinds", b"inputs", b"topics"})
+SOURCE_TABLES = frozenset({b"facts", b"pages", b"reviews", b"about", b"kinds", b"inputs", b"topics"})
 """What is kept of the previous generation: enough to build from, and nothing of a user that an erasure would miss."""
 
 
@@ -74,14 +73,9 @@ class Generations:
         while True:
             with suppress(FencedError):
                 shards.claim()
-                _, users, _ = histories.erase(shards, writes := Writes(), erasures)
+                before, users, _ = histories.erase(shards, writes := Writes(), erasures)
+                Reviews(Control(self.client, previous.deployment)).forget(users, before.facts)
                 shards.commit(writes)
-                return drop_names(shards, users)
-
-
-def drop_names(shards: Shards, users: Users) -> None:
-    """Of those among these users who have no facts left. Only a tombstone would need them."""
-    bare = ~users.paged & (np.bincount(users.facts.owner, minlength=len(users.keys)) == 0)
-    if len(rows := np.flatnonzero(bare & present(users.names))):
-        histories.put_users(writes := Writes(), replace(users, names=[""] * len(users.keys)), rows)
-        shards.commit(writes)
+                if histories.drop_names(writes := Writes(), users):
+                    shards.commit(writes)
+                return

@@ -89,6 +89,14 @@ def put_users(writes: Writes, users: Users, rows: Ints) -> None:
     writes.put("facts", users.keys[rows], list(map(_encode, pick(entries, rows))))
 
 
+def drop_names(writes: Writes, users: Users) -> int:
+    """Of those among these users who have no facts left, as only a tombstone needs them. Gives how many."""
+    bare = ~users.paged & (np.bincount(users.facts.owner, minlength=len(users.keys)) == 0)
+    if len(rows := np.flatnonzero(bare & present(users.names))):
+        put_users(writes, replace(users, names=[""] * len(users.keys)), rows)
+    return len(rows)
+
+
 def _store(writes: Writes, users: Users, rows: Ints, read: Ints) -> None:
     """`read` are the pages that `users` holds whole, each as PAGES × its user's row + its number."""
     writes.add("dirty", users.keys[rows])

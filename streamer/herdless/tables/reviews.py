@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from herdless.engine.facts.reviews import Places
-from herdless.engine.ordering import mix
+from herdless.engine.facts.rules import Facts, time_of
+from herdless.engine.facts.users import Users
 from herdless.tables import wire
 from herdless.tables.control import Control
 from herdless.tables.packing import fields_of, keys_from, pack_ragged, records, unpack_ragged
@@ -51,15 +52,25 @@ class Reviews:
         """All the places of these reviews, merged, once the new ones are stored."""
         return self._update(np.unique(places.review), lambda held: Places.concatenate([held, places]))
 
-    def forget(self, review: Keys, user: Keys) -> None:
-        """Keep the versions that erased users wrote, but not whose they were or what they rated."""
+    def read(self, reviews: Keys) -> Places:
+        """Of these sorted keys, merged."""
+        return _unpack(reviews, self._held(fields_of(reviews)))
+
+    def forget(self, users: Users, facts: Facts) -> None:
+        """Of the reviews among these facts, keep each erased version, but not whose it was or what it rated.
+
+        The users are in order of key. A later version stays, though it may still be on its way to its user.
+        """
 
         def without_them(held: Places) -> Places:
-            stays = ~np.isin(mix(held.review, held.user), mix(review, user))
+            row = np.searchsorted(users.keys, held.user).clip(max=len(users.keys) - 1)
+            stays = (users.keys[row] != held.user) | (held.time > users.erased_until[row])
             return replace(held, user=held.user * stays, item=held.item * stays)
 
-        if len(review):
-            self._update(np.unique(review), without_them)
+        if "review" in facts.details.used:
+            erased = facts.details.review[time_of(facts.stamp) <= users.erased_until[facts.owner]]
+            if erased.any():
+                self._update(np.unique(erased[erased > 0]), without_them)
 
     def scan(self) -> Iterator[Places]:
         cursor = None
@@ -71,7 +82,7 @@ class Reviews:
         """An entry is replaced only if nobody else has changed it since it was read. Otherwise all is done again."""
         fields = fields_of(reviews)
         while True:
-            held = [blob or b"" for blob in wire.ask(self._client, [[b"HMGET", self._key, *fields]], [])[0]]
+            held = self._held(fields)
             places = change(_unpack(reviews, held)).merged()
             starts = np.append(np.searchsorted(places.review, reviews), len(places))
             blobs = pack_ragged(records(PLACE, *places.columns()[1:]), starts)
@@ -79,6 +90,9 @@ class Reviews:
             swaps = b"".join([field + _LENGTH(len(old)) + old + _LENGTH(len(new)) + new for field, old, new in changed])
             if not swaps or self._client.eval(_SWAP, 1, self._key, swaps):
                 return places
+
+    def _held(self, fields: list[bytes]) -> list[bytes]:
+        return [blob or b"" for blob in wire.ask(self._client, [[b"HMGET", self._key, *fields]], [])[0]]
 
 
 def _unpack(reviews: Keys, blobs: list[bytes]) -> Places:

@@ -232,6 +232,29 @@ def test_another_scale_must_fit_the_ratings(site):
     assert histograms(site) == {"lamp": [0, 0, 0, 3, 0, 0, 0, 0, 2, 0]}
 
 
+def test_what_won_only_a_tie_or_beside_another_review_is_missed(site):
+    first = [*ratings(0, 3), ratings(3, 4)[0] | {"review_id": "r", "revision": 5}]
+    consume(site, ratings=first)
+    stale = export(site)
+    withdrawn, later = ratings(0, 1)[0] | {"deleted": True}, ratings(3, 4, 1)[0] | {"timestamp": 1.1e9}
+    consume(site, ratings=[withdrawn, *ratings(1, 2, 5), *ratings(2, 3, 1), later])
+    delete_inputs(site, "ratings")
+    assert_refused(site, "2 ratings that the present tables have; 1 withdrawals", export=stale)
+
+
+def test_with_the_brokers_times_a_producer_whose_clock_is_ahead_gains_nothing(site):
+    with closing(clients.admin(site.connection)) as admin:
+        stamped = {"num_partitions": 1, "configs": {"message.timestamp.type": "LogAppendTime"}}
+        admin.create_topics({site.connection.topic("ratings"): stamped}, wait_for_metadata=True)
+    ahead = time.time() + 1800
+    with closing(clients.producer(site.connection)) as producer:
+        for rating in ratings(0, 2):
+            value = json.dumps(rating | {"timestamp": ahead}).encode()
+            producer.send(site.connection.topic("ratings"), value, timestamp_ms=int(ahead * 1000)).get()
+    consume(site, erasures=[{"user_id": "u0"}], ratings=[{"user_id": "u1", "item_id": "lamp", "rating": 1}])
+    assert histograms(site) == {"lamp": [1, 0, 0, 0, 0]}
+
+
 def test_a_catalogue_entry_that_is_gone_is_missed(site):
     consume(site, ratings=ratings(0, 3))
     stale = export(site)
@@ -298,8 +321,9 @@ def test_the_way_back_obeys_erasures_and_ends_after_its_time(site, monkeypatch):
         kept.erase_from_previous(
             tables.deployment, columns("erasures", [{"user_id": jo["user_id"], "timestamp": 1.5e9}])
         )
-        previous = type(tables)(tables.client, kept.previous().deployment).users(key)
-        assert (previous.names, len(previous.facts)) == ([""], 0)
+        previous = type(tables)(tables.client, kept.previous().deployment)
+        assert (previous.users(key).names, len(previous.users(key).facts)) == ([""], 0)
+        assert [places.user.tolist() for places in previous.reviews.scan()] == [[0]]
 
         monkeypatch.setattr(type(tables.control), "clock", lambda _: kept.previous().until + 1)
         tidy(tables, topics)

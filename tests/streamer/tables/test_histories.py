@@ -3,6 +3,7 @@
 import random
 import secrets
 from collections import Counter, defaultdict
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from herdless.engine.facts import users as users_module
 from herdless.engine.facts.deltas import Deltas
 from herdless.engine.facts.reviews import Places, placed
-from herdless.engine.facts.rules import UserEvents, code_of
+from herdless.engine.facts.rules import Facts, UserEvents, code_of
 from herdless.engine.facts.site_logs import site_users, standing_logs
 from herdless.engine.facts.users import Window
 from herdless.events.batches import WITHDRAWN, Choices, Erasures, Ratings
@@ -40,17 +41,21 @@ class Store:
         self.shards, self.deltas = Shards(client, [self.tables.deployment.shard("users", 0)]), []
         self.shards.claim()
 
+    def routed(self, batch):
+        events = UserEvents.of(batch)
+        return placed(events, self.tables.reviews.add(Places.of(events))) if events.details.review.any() else events
+
     def apply(self, batch):
         """Gives the bytes written."""
         writes = Writes()
         if isinstance(batch, Erasures):
-            changes = histories.erase(self.shards, writes, batch)[-1]
+            before, users, changes = histories.erase(self.shards, writes, batch)
+            self.tables.reviews.forget(users, before.facts)
         else:
-            events = UserEvents.of(batch)
-            if events.details.review.any():
-                events = placed(events, self.tables.reviews.add(Places.of(events)))
+            events = batch if isinstance(batch, UserEvents) else self.routed(batch)
             keys, names, owner = events.users()
-            changes = histories.absorb(self.shards, writes, keys, events, owner, names)[-1]
+            users, changes = histories.absorb(self.shards, writes, keys, events, owner, names)
+            self.tables.reviews.forget(users, Facts(owner, events.identity, events.item, events.stamp, events.details))
         self.shards.commit(writes)
         self.deltas.append(Deltas.of(changes, 0))
         return sum(len(argument) for *_, arguments in writes.commands(1) for argument in arguments)
@@ -84,20 +89,20 @@ def random_events(rng, reviews):
 
 def expected(events):
     """(level, weight, earlier) by the keys of user and item."""
-    versions, plain, live, withdrawn_at = defaultdict(list), {}, defaultdict(list), defaultdict(int)
+    versions, plain, live, gone_at = defaultdict(list), {}, defaultdict(list), defaultdict(int)
     for event in sorted(events, key=lambda event: (event[6], event[2])):
         if event[5]:
             versions[event[5]].append(event)
         else:
             plain[event[:2]] = event
-    for *_, latest in versions.values():
-        if latest[3] != WITHDRAWN:
-            live[latest[:2]].append(latest)
-            continue
-        for version in versions[latest[5]]:
-            withdrawn_at[version[:2]] = max(withdrawn_at[version[:2]], latest[2])
+    for own in versions.values():
+        for pair, version in {version[:2]: version for version in own}.items():
+            if version == own[-1] and version[3] != WITHDRAWN:
+                live[pair].append(version)
+            else:
+                gone_at[pair] = max(gone_at[pair], version[2])
     for pair, event in plain.items():
-        if event[3] == WITHDRAWN or event[2] > withdrawn_at[pair]:
+        if event[3] == WITHDRAWN or event[2] > gone_at[pair]:
             live[pair].append(event)
     latest = sorted((max(rivals, key=lambda event: event[2]) for rivals in live.values()), key=lambda event: event[2])
     result, made = {}, Counter()
@@ -155,6 +160,51 @@ def test_an_erasure_takes_a_users_older_ratings_from_every_page_and_makes_them_n
     assert listed(store.logs()) == expected([event for event in events if event[2] > until.get(event[0], 0)])
     pages = store.tables.client.hkeys(store.shards.members[0].key("pages"))
     assert not [field for field in pages if field.startswith(KEY["u0"].to_bytes(8, "little"))]
+
+
+def erasure(user, time):
+    return Erasures(Texts.of([user]), keys_of([user]), np.array([time]))
+
+
+def version(item, time, revision=0, level=4):
+    """Of one review by u0, or its withdrawal by the id alone."""
+    return ratings_of(
+        [("u0", item, time, level, 1, 7, revision) if item else ("", "", time, WITHDRAWN, 1, 7, revision)]
+    )
+
+
+@pytest.mark.parametrize("later", [version("", 100, 2), ratings_of([("u1", "i1", 100, 4, 1, 7, 2)])])
+def test_a_review_that_is_deleted_or_moved_after_its_users_erasure_leaves_nothing_of_them(redis_server, later):
+    for order in permutations([version("i0", 10, 1), erasure("u0", 50), later]):
+        store = Store(redis_server.url)
+        for batch in order:
+            store.apply(batch)
+        assert len(store.tables.users(keys_of(["u0"])).facts) == 0
+        assert not any(KEY["u0"] in places.user for places in store.tables.reviews.scan())
+
+
+def test_a_version_that_was_on_its_way_during_an_erasure_can_still_be_withdrawn(store):
+    store.apply(version("i0", 10))
+    on_its_way = store.routed(version("i0", 60))
+    store.apply(erasure("u0", 50))
+    store.apply(on_its_way)
+    assert len(listed(store.logs())) == 1
+    store.apply(version("", 100))
+    assert not listed(store.logs())
+
+
+@pytest.mark.parametrize(("here", "there"), [("i0", "i1"), ("i1", "i0")])
+def test_a_review_that_moves_and_comes_back_at_one_time_counts_once(redis_server, here, there):
+    for order in permutations([version(here, 10), version(there, 20), version(here, 20)]):
+        store = Store(redis_server.url)
+        for batch in order:
+            store.apply(batch)
+        assert list(listed(store.logs())) == [(KEY["u0"], max(KEY[here], KEY[there]))]
+
+
+def test_a_user_with_nothing_but_withdrawals_keeps_the_name_that_an_export_needs(store):
+    store.apply(ratings_of([("u0", item, 10, WITHDRAWN, 1, 0, 0) for item in ITEMS]))
+    assert not histories.drop_names(Writes(), store.tables.users(keys_of(["u0"])))
 
 
 def clicks(times):

@@ -32,6 +32,9 @@ REVIEWS = [
     {"user_id": "di", "item_id": "lamp", "rating": 3, "review_id": "deleted", "revision": 1, "timestamp": EARLY},
     {"review_id": "deleted", "revision": 2, "deleted": True, "timestamp": LATE},
     {"review_id": "deleted first", "revision": 2, "deleted": True, "timestamp": LATE},
+    {"user_id": "cy", "item_id": "lamp", "rating": 5, "timestamp": EARLY},  # A copy from before there were ids.
+    {"user_id": "fay", "item_id": "sofa", "rating": 5, "review_id": "tied", "timestamp": EARLY},
+    {"user_id": "fay", "item_id": "bed", "rating": 5, "review_id": "tied", "timestamp": EARLY},
     {"user_id": "erased", "item_id": "lamp", "rating": 1, "review_id": "private", "timestamp": EARLY},
 ]
 STALE = {"user_id": "ed", "item_id": "lamp", "rating": 1, "review_id": "deleted first", "revision": 1}
@@ -59,5 +62,6 @@ def test_an_export_holds_every_field_and_restores_the_same_tables(site, tmp_path
         assert exported(other, tmp_path / "second") == first
         other.produce("ratings", [REVIEWS[0], REVIEWS[2], STALE])
         rebuild(other.connection, Request())
+        assert other.tables().logs(keys_of(["sofa", "bed"])).counts.sum() == 1
         histograms = other.tables().logs(keys_of(["lamp", "desk"])).histories(5).histograms()
     assert histograms.tolist() == [[0, 0, 0, 1, 0], [1, 1, 0, 0, 0]]

@@ -138,21 +138,21 @@ def _replay(
 def _standing(slot: int, next_slot: Ints, kept: Ints, reviewed: Bools, stamp: Ints, tie: Keys) -> int:
     """The row of a pair's rating, or -1: the latest among its reviews that are still there and its plain fact.
 
-    A plain rating from before a review's withdrawal is taken for a copy of that review, and goes with it.
+    A plain rating that is no later than a review which has gone is taken for a copy of it, and goes with it.
     """
-    latest, plain, withdrawn = -1, -1, -1
+    latest, plain, gone = -1, -1, -1
     while slot >= 0:
         row, slot = int(kept[slot]), int(next_slot[slot])
         if not reviewed[row]:
             plain = row
-        elif stamp[row] & 255 == WITHDRAWN:
-            if withdrawn < 0 or stamp[row] > stamp[withdrawn]:
-                withdrawn = row
-        elif stamp[row] & 255 != MOVED and (latest < 0 or (stamp[row], tie[row]) > (stamp[latest], tie[latest])):
+        elif stamp[row] & 255 >= MOVED:
+            if gone < 0 or stamp[row] > stamp[gone]:
+                gone = row
+        elif latest < 0 or (stamp[row], tie[row]) > (stamp[latest], tie[latest]):
             latest = row
     if plain >= 0 and (latest < 0 or stamp[plain] > stamp[latest]):
         if stamp[plain] & 255 == WITHDRAWN:
             return -1
-        if withdrawn < 0 or stamp[plain] > stamp[withdrawn]:
+        if gone < 0 or stamp[plain] > stamp[gone]:
             return plain
     return latest

@@ -45,16 +45,22 @@ class Places(Columns):
         return self.take(order[order_by(*(key[order] for key in (review, *version, self.user, self.item)))])
 
     def departures(self) -> UserEvents:
-        """Of merged places, the facts that take each review from those where it no longer is."""
-        first = run_starts(self.review)
-        last = np.roll(first, -1)
-        latest = np.flatnonzero(last)[np.cumsum(first) - 1]
-        rows = np.flatnonzero(~last & (self.user > 0))
-        left, now = self.take(rows), self.take(latest[rows])
-        details = Details.of(len(rows), review=now.review, revision=now.revision)
-        stamp = stamp_of(now.time, np.where(now.withdrawn, WITHDRAWN, MOVED))
+        """Of merged places, the facts that take each review from those where it no longer is.
+
+        Each has the revision and time of the version that it takes away. So it beats no later one, and an erasure of
+        that version takes it along.
+        """
+        left = self.take(np.flatnonzero(~self._last() & (self.user > 0)))
+        details, stamp = Details.of(len(left), review=left.review, revision=left.revision), stamp_of(left.time, MOVED)
         identity = rating_identity(left.item, details)
-        return UserEvents(Texts.absent(len(rows)), identity, left.item, stamp, details, left.user)
+        return UserEvents(Texts.absent(len(left)), identity, left.item, stamp, details, left.user)
+
+    def latest(self) -> "Places":
+        """Of merged places, that of each review's latest version."""
+        return self.take(np.flatnonzero(self._last()))
+
+    def _last(self) -> Bools:
+        return np.roll(run_starts(self.review), -1)
 
 
 def has_place(events: UserEvents) -> Bools:

@@ -13,9 +13,8 @@ import numpy as np
 from herdless.engine.facts.deltas import OFFSET_SHIFT, Deltas
 from herdless.engine.facts.recent import RECENT_EVENTS
 from herdless.engine.facts.replay import STEPS
-from herdless.engine.facts.rules import UserEvents, time_of
-from herdless.engine.facts.users import Changes, Users
-from herdless.engine.ordering import mix
+from herdless.engine.facts.rules import Facts, UserEvents
+from herdless.engine.facts.users import Changes
 from herdless.events.batches import Erasures
 from herdless.events.texts import Texts
 from herdless.kafka.producer import Outgoing, shuffle
@@ -103,8 +102,7 @@ class UserAgent(ShardAgent):
             rows = np.flatnonzero((owner >= first) & (owner < stop))
             some, own = events.take(rows), owner[rows] - first
             users, changes = histories.absorb(shards, writes, keys[first:stop], some, own, names[first:stop])
-            late = (some.details.review > 0) & (time_of(some.stamp) <= users.erased_until[own])
-            self._forget_reviews(users, some.details.review[late], own[late])
+            self.context.tables.reviews.forget(users, Facts(own, some.identity, some.item, some.stamp, some.details))
             parts.append(replace(changes, cause=position[rows[changes.cause // STEPS]] + changes.cause % STEPS))
             self._facts_per_user = max(1, len(users.facts) / len(users.keys))
             first, facts = stop, facts + len(users.facts)
@@ -132,13 +130,5 @@ class UserAgent(ShardAgent):
         """One record at a time, so that the deltas' positions cannot depend on batching."""
         self.context.erase_elsewhere(erasures)
         before, users, changes = histories.erase(shards, writes, erasures)
-        reviewed = before.facts.take(np.flatnonzero(before.facts.details.review))
-        self._forget_reviews(users, reviewed.details.review, reviewed.owner)
+        self.context.tables.reviews.forget(users, before.facts)
         return replace(changes, cause=(offset << OFFSET_SHIFT) + changes.cause)
-
-    def _forget_reviews(self, users: Users, review: Keys, owner: Ints) -> None:
-        """Unlink these reviews from their users, unless a version from after the erasure remains."""
-        if len(review):
-            user, kept = users.keys[owner], users.facts
-            gone = ~np.isin(mix(review, user), mix(kept.details.review, users.keys[kept.owner]))
-            self.context.tables.reviews.forget(review[gone], user[gone])

@@ -9,9 +9,9 @@ from aiokafka import TopicPartition
 from herdless.engine.facts.descriptions import Descriptions
 from herdless.engine.facts.rules import UserEvents
 from herdless.events.batches import Catalog, Choices, Events, Ratings
-from herdless.tables.generations import drop_names
-from herdless.tables.histories import unpack_users
+from herdless.tables.histories import drop_names, unpack_users
 from herdless.tables.reader import PAGE
+from herdless.tables.writes import Writes
 from herdless.worker.agents.categories import CategoryRegister
 from herdless.worker.agents.ingest import Ingest
 from herdless.worker.agents.items import ItemAgent
@@ -71,7 +71,8 @@ class Builder:
         for shard in self._users.claimed.values():
             shards = ClaimedShards(self.context, [shard])
             for keys, blobs in shards.scan("facts", PAGE):
-                drop_names(shards, unpack_users(keys, blobs))
+                if drop_names(writes := Writes(), unpack_users(keys, blobs)):
+                    shards.commit(writes)
         for agent in self._users, self._items:
             shards = ClaimedShards(self.context, agent.claimed.values())
             for table in shards:

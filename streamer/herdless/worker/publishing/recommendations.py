@@ -1,7 +1,6 @@
 """Publishing recommendations: for users with news first, then for idle users after each refit."""
 
 import time
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -10,7 +9,7 @@ from herdless.engine.facts.users import Users
 from herdless.events.texts import keys_of
 from herdless.kafka.producer import Record
 from herdless.tables.control import HURRY, REFIT_COMING
-from herdless.tables.histories import put_users, unpack_users
+from herdless.tables.histories import drop_names, unpack_users
 from herdless.tables.users import Published, put_statistics
 from herdless.tables.writes import Writes
 from herdless.worker.claims import ClaimedShard, ClaimedShards, Turns
@@ -124,5 +123,5 @@ class UserPublisher:
         rows = [row for row in gone.tolist() if users.names[row]]
         if len(gone):
             writes.delete("statistics", users.keys[gone])
-            put_users(writes, replace(users, names=[""] * len(users.keys)), np.setdiff1d(gone, users.facts.owner))
+            drop_names(writes, users)
         return rows, [(users.names[row].encode(), None, None) for row in rows]
