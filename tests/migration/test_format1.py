@@ -15,6 +15,7 @@ from herdless.settings.scoring import ScoringSettings
 from herdless.settings.service import WorkerSettings
 from herdless.settings.worker import Settings
 from herdless.tables.connection import connect
+from herdless.tables.control import Probation
 from herdless.worker.building.builder import Builder
 from herdless.worker.upgrade import upgrade
 from tests.migration.samples import Sample
@@ -100,6 +101,23 @@ def test_a_worker_that_could_not_serve_the_tables_leaves_them_to_the_old_ones(si
     with pytest.raises(InputError, match="--scale 1:5"):
         migrate(site, Scale(0, 10))
     assert old_keys(site) == before
+
+
+def unconfirm(site, probation):
+    connect(site.connection).hset(
+        f"{site.connection.prefix}:{SAMPLE.generation}:{{control}}:inputs", "probation", probation
+    )
+
+
+@pytest.mark.parametrize(("stored", "kept"), [("{}", Probation.UNRATED), ('{"failed": true}', Probation.FAILED)])
+def test_a_scale_that_ratings_had_not_confirmed_is_still_on_trial(site, stored, kept):
+    unconfirm(site, stored)
+    before = old_keys(site)
+    with pytest.raises(InputError, match="--scale 1:5"):
+        migrate(site, Scale(0, 10))  # The inputs have expired, so they cannot be read again.
+    assert old_keys(site) == before
+    migrate(site)
+    assert (site.tables().control.probation(), site.tables().deployment.rebuilt) == (kept, False)
 
 
 def test_records_in_flight_that_have_expired_stop_the_migration(site):

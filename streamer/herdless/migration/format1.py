@@ -18,6 +18,7 @@ from herdless.events.texts import Texts
 from herdless.kafka.topics import Offsets
 from herdless.settings.scale import Scale
 from herdless.tables.connection import Client
+from herdless.tables.control import Probation
 from herdless_models.arrays import owners, starts_of
 
 Batch = UserEvents | Erasures | Descriptions
@@ -35,6 +36,7 @@ class Tables:
     def __init__(self, client: Client, stored: dict[str, Any]) -> None:
         self.client, self.prefix, self.generation = client, stored["prefix"], stored["generation"]
         self.shards: int = stored["shards"]
+        self.rebuilt: bool = stored["rebuilt"]
         self.scale = Scale(*(stored["scale"][name] for name in ("low", "high", "step")))
 
     @classmethod
@@ -64,9 +66,11 @@ class Tables:
     def dead_letters(self) -> int:
         return int(self._control("inputs").get("dead-letters", 0))
 
-    def scale_is_confirmed(self) -> bool:
-        probation = msgspec.json.decode(self._control("inputs").get("probation", "{}"))
-        return bool(probation.get("seen") and not probation.get("failed"))
+    def probation(self) -> Probation:
+        stored = msgspec.json.decode(self._control("inputs").get("probation", "{}"))
+        if stored.get("failed"):
+            return Probation.FAILED
+        return Probation.PASSED if stored.get("seen") or self.rebuilt else Probation.UNRATED
 
     def models(self, field: str) -> dict[str, Any]:
         """The `fit` or the `scores`, or nothing before the first refit."""

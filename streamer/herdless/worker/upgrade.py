@@ -9,6 +9,7 @@ import logging
 from collections.abc import Iterator
 from itertools import chain
 
+from herdless.admin.gaps import Coverage, gaps
 from herdless.admin.pinning import record_pins
 from herdless.errors import HerdlessError, UnreachableError
 from herdless.events.times import next_version
@@ -41,9 +42,11 @@ def upgrade(client: Client, settings: Settings, topics: Topics) -> None:
             raise UnreachableError("another worker is migrating the tables")
         if not (old := format1.Tables.find(client, prefix)):
             return
-        new = TableReader(client, Deployment.new(prefix, old.scale, old.shards, rebuilt=True))
-        if old.scale_is_confirmed():
-            # The switch stops the old workers, so this one must be able to take over.
+        # A rebuilt deployment's scale is trusted, so one that has yet to be tried must not pass for that.
+        confirmed = old.probation() is Probation.PASSED
+        new = TableReader(client, Deployment.new(prefix, old.scale, old.shards, rebuilt=confirmed))
+        # The switch stops the old workers, so this one must be able to take over.
+        if confirmed or settings.scoring.scale == old.scale or not _inputs_are_whole(old, topics):
             new.deployment.check(settings.scoring.scale, settings.worker.shards)
         log.info("Migrating the tables to format %d", new.deployment.format)
         for unfinished in {generation for generation, _ in generations.all_keys()} - {old.generation}:
@@ -55,6 +58,11 @@ def upgrade(client: Client, settings: Settings, topics: Topics) -> None:
     if models := new.fits.scores():
         topics.create_public(old.shards)
         record_pins(topics, old.scale, {name: each for name, each in models.categories.items() if each.pinned})
+
+
+def _inputs_are_whole(old: format1.Tables, topics: Topics) -> bool:
+    """Whether they can be read again on another scale."""
+    return not (gaps(topics, None, None) or Coverage(old.input_offsets(), old.topic_ids()).remade(topics))
 
 
 async def _copy(old: format1.Tables, new: TableReader, settings: Settings, topics: Topics) -> None:
@@ -71,7 +79,7 @@ async def _copy(old: format1.Tables, new: TableReader, settings: Settings, topic
     builder.finish()
     new.control.topic_ids({topic: id_ for topic, id_ in old.topic_ids().items() if topic in topics.inputs})
     new.control.count_dead_letters(old.dead_letters())
-    new.control.store_probation(Probation.PASSED if old.scale_is_confirmed() else Probation.FAILED)
+    new.control.store_probation(old.probation())
     new.control.raise_flag(REBUILDING)
     _carry_models(old, new)  # Again, for a pin that was made meanwhile.
 
