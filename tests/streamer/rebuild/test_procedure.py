@@ -58,10 +58,9 @@ def export(site, name="saved"):
 def histograms(site):
     tables, found = site.tables(), {}
     for page in tables.scan_directory():
-        about, heads, _ = tables.summaries(page.keys)
-        found |= {
-            name: row for name, row in zip(about.name.tolist(), heads.histogram.tolist(), strict=True) if any(row)
-        }
+        rated = tables.rated(page.keys)
+        rows = zip(rated.about.name.tolist(), rated.histogram.tolist(), strict=True)
+        found |= {name: row for name, row in rows if any(row)}
     return found
 
 
