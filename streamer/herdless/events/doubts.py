@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ NOBODY = re.compile(
 DISPLAY_NAME = re.compile(r".*(name|author|reviewer)")
 REMOVED = frozenset(
     ("rejected", "declined", "denied", "spam", "trash", "deleted", "removed", "hidden", "blocked", "flagged")
-) | frozenset(("pending", "draft", "unpublished", "unapproved", "not approved"))
+) | frozenset(("pending", "draft", "unpublished", "unapproved", "disapproved", "not approved"))
 STATUSES = {
     r"(review|moderation|approval)?(status|state)": REMOVED,
     r"(is|comment)?(approved|published|visible)": REMOVED | FALSE,
@@ -52,19 +52,28 @@ class Doubt(NamedTuple):
 
 
 def status_columns(names: Sequence[str], mapping: Mapping) -> dict[str, Set[str]]:
-    """Those that may mark removed reviews, and the values that would. None, once the mapping has a filter."""
-    unused = [name for name in names if name not in mapping.paths and mapping.kind == "ratings" and not mapping.where]
+    """Those that may mark removed reviews, and the values that would."""
+    unused = [name for name in names if name not in mapping.paths and mapping.kind == "ratings"]
     return {name: bad for name in unused for form, bad in STATUSES.items() if re.fullmatch(form, plain_name(name))}
 
 
-def removed_reviews(name: str, cells: Cells, removing: Set[str], mapping: Mapping) -> Doubt | None:
-    values = sorted({comparable(cells.values[code]) for code in np.flatnonzero(np.bincount(cells.places))})
+def removed_reviews(
+    name: str, column: Callable[[str], Cells | None], removing: Set[str], mapping: Mapping
+) -> Doubt | None:
+    """Among the rows that the mapping's filters let through. `column` gives the cells at a path."""
+    if not (cells := column(name)):
+        return None
+    wanted = np.ones(len(cells), bool)
+    for path, allowed in mapping.where.items():
+        wanted &= (column(path) or Cells.filled(None, len(cells))).among(allowed)
+    values = sorted({comparable(cells.values[code]) for code in np.flatnonzero(np.bincount(cells.places[wanted]))})
     if not (removed := [value for value in values if value in removing]):
         return None
     kept = "|".join(value for value in values if value not in removing)
     message = (
         f"{quoted(name)} is {listed(removed)} in some rows, so those reviews may be removed ones. To count only the "
-        f"others, give {mapping.spelled('where', f'{name}={kept}')}\nName more values there to count them too."
+        f"others, {'also ' * bool(mapping.where)}give {mapping.spelled('where', f'{name}={kept}')}\n"
+        "Name more values there to count them too."
     )
     return Doubt(message, grave=True)
 
@@ -98,6 +107,25 @@ def shared_user(ratings: Ratings, mapping: Mapping) -> Doubt | None:
     ) + "\nIf these are one person's edits, give --anonymous=-" * mapping.setting.endswith("columns")
     many = most > SHARED_USER.share * len(ratings) and (named or (most >= SHARED_USER.fewest and len(suspects) > 3))
     return Doubt(message, stands_out and bool(nobody or many))
+
+
+def shared_reviews(ratings: Ratings, mapping: Mapping) -> Doubt | None:
+    """Rows with one review id are its versions, and only one counts. An edit seldom changes both user and item."""
+    rows = np.flatnonzero((ratings.details.review > 0) & (ratings.level != WITHDRAWN))
+    _, first, review = np.unique(ratings.details.review[rows], return_index=True, return_inverse=True)
+    later = np.flatnonzero(first[review] != np.arange(len(rows)))
+    own, other = ratings.take(rows[later]), ratings.take(rows[first[review[later]]])
+    # Where each row has a user of its own, that is named by the review id.
+    strangers = (own.user.keys != other.user.keys) | (not mapping.paths_of("user_id"))
+    if not (lost := int(np.count_nonzero(strangers & (own.item.keys != other.item.keys)))):
+        return None
+    message = (
+        f"rows by different users about different items share a review_id and so replace each other, which drops up to "
+        f"{lost:,}.\nIf they are different reviews, give {mapping.spelled('fields', 'review_id=-')}\n"
+        f"If they are edits, give {mapping.spelled('fields', 'review_id=' + mapping.paths_of('review_id')[0])}"
+    )
+    many = lost >= SHARED_USER.fewest and lost > SHARED_USER.share * len(ratings)
+    return Doubt(message, many and "revision" not in ratings.details.used)
 
 
 def category_separator(cells: Cells) -> str | None:

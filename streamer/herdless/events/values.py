@@ -19,6 +19,8 @@ TRUE = frozenset(("true", "t", "yes", "y", "1"))
 FALSE = frozenset(("false", "f", "no", "n", "0"))
 NO_DATE = frozenset(("0000-00-00", "0000-00-00 00:00:00", "0001-01-01 00:00:00", "0001-01-01t00:00:00z"))
 """What MySQL and Go write for a time that was never set."""
+NOT_YET = re.compile(r"(0000-00-00|0001-01-01|1900-01-01|1970-01-01|9999-12-31)([t ].*)?|-?infinity")
+"""What tables hold as the time of a deletion that has not happened."""
 NO_CATEGORY = "(no genres listed)"
 UNKNOWN_LIST = "echoed"
 """The `recommendation_id` of a choice that is known to have followed a list, but not which."""
@@ -62,7 +64,7 @@ def read_flag(value: Any) -> bool:
 
 
 def is_false(value: Any) -> bool:
-    return (word := comparable(value).strip()) in FALSE or word in NO_DATE
+    return (word := comparable(value).strip()) in FALSE or bool(NOT_YET.fullmatch(word))
 
 
 def read_deleted(value: Any) -> bool:
@@ -110,7 +112,7 @@ def read_moment(value: Any, dates: str | None) -> int | float:
     """A time in microseconds, or as a float the number that counts it in a unit which is yet to be applied."""
     if type(value) is str:
         value = value.strip()
-        if not value or value in NO_DATE:
+        if not value or value.lower() in NO_DATE:
             return math.nan
         if value[4:5] == "-" or not NUMBER.fullmatch(value):
             return read_time(value, dates)

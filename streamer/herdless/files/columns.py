@@ -47,7 +47,7 @@ OTHER_NAMES = {
     ),
     "title": ("product_title product_name item_name movie_title book_title", "name"),
     "available": ("is_available in_stock is_open",),
-    "deleted": ("is_deleted deleted_at removed is_removed removed_at",),
+    "deleted": ("is_deleted deleted_at deleted_on date_deleted deleted_date removed is_removed removed_at",),
     "items": ("items_item_id", "item_id", *ITEM),
     ("choices", "timestamp"): (*TIME, "order_date ordered_at purchase_date purchased_at"),
     ("catalog", "item_id"): (*ITEM, "id"),

@@ -64,8 +64,8 @@ class InputFile:
                 self.mapping = self._located(files.mapping(kind, self._layout.flag, main))
                 statuses = doubts.status_columns(() if self._layout.order else self.names, self.mapping)
                 gathered = gather(self._table, self.mapping, [*self.mapping.paths, *statuses])
-            for name in statuses.keys() & gathered.columns.keys():
-                self._heed(doubts.removed_reviews(name, gathered.columns[name], statuses[name], self.mapping))
+            for name, removing in statuses.items():
+                self._heed(doubts.removed_reviews(name, gathered.columns.get, removing, self.mapping))
             self.rows = len(gathered.lines) + len(gathered.faults)
             self.events = self._events(gathered, scale, rescaling)
         except InputError as error:
@@ -164,6 +164,8 @@ class InputFile:
             ratings = tidying.without_reviews(ratings.take(np.flatnonzero(ratings.user.stated)))
         if self.mapping.changes:
             return tidying.last_versions(ratings)
+        if guessed and not self._layout.order:
+            self._heed(doubts.shared_reviews(ratings, self.mapping))
         if self._files.anonymous != LEFT_OUT:
             self._heed(doubts.shared_user(ratings, self.mapping))
         # A column that is just called `id` may number another file's rows in the same way.

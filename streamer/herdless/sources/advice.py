@@ -38,7 +38,7 @@ def advice(sample: Sample, mapping: Mapping, events: Events, off_scale: list[flo
     for path, wanted in mapping.where.items():
         yield from _on_filter(path, _cells(rows, path), wanted)
     for name, removing in doubts.status_columns(known, mapping).items():
-        if (cells := _cells(rows, name)) and (doubt := doubts.removed_reviews(name, cells, removing, mapping)):
+        if doubt := doubts.removed_reviews(name, partial(_cells, rows), removing, mapping):
             yield doubt.message
     if isinstance(events, Ratings):
         yield from _on_ratings(events, off_scale, mapping, scale)

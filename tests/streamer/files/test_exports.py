@@ -74,6 +74,14 @@ READ_AT_ONCE = {
         table("user,item,rating,deleted_at", "a,mug,5,0000-00-00", "b,mug,1,3/4/2024 10:00", "c,mug,4,"),
         (2, 4.5),
     ),
+    "days for never": (
+        table(
+            "user,item,rating,deleted_on",
+            *("a,mug,5,1970-01-01 00:00:00", "b,mug,4,0001-01-01T00:00:00+00:00", "c,mug,3,9999-12-31"),
+            "d,mug,1,2024-03-04",
+        ),
+        (3, 4),
+    ),
     "deleted_at, first seen late": (
         json_lines(*(review(n, n, "mug", 5) for n in range(1100)), review(0, 0, "mug", 5, deleted_at=1_710_428_700)),
         (1099, 5),
@@ -140,6 +148,24 @@ def test_a_doubtful_export_is_refused_with_advice_that_works(tmp_path, name):
     with pytest.raises(InputError) as refusal:
         scored(tmp_path, content)
     assert scored(tmp_path, content, **advice(str(refusal.value))) == {"mug": expected}
+
+
+def test_reviews_that_share_an_id_by_chance_never_replace_each_other_in_silence(tmp_path, caplog):
+    mugs, cups = [f"{n},a{n},mug,5" for n in range(1, 41)], [f"{n},b{n},cup,1" for n in range(1, 11)]
+    with pytest.raises(InputError, match="drops up to 10") as refusal:
+        scored(tmp_path, joined := table("review_id,user,item,rating", *mugs, *cups))
+    assert scored(tmp_path, joined, **advice(str(refusal.value))) == {"mug": (40, 5), "cup": (10, 1)}
+    assert scored(tmp_path, joined, columns="review_id=review_id") == {"mug": (30, 5), "cup": (10, 1)}
+    assert "drops" not in caplog.text
+    scored(tmp_path, table("review_id,user,item,rating", *mugs, cups[0]))
+    assert "drops up to 1." in caplog.text
+
+
+def test_a_filter_on_another_column_does_not_let_rejected_reviews_in(tmp_path):
+    content = table("user,item,rating,country,status", "a,mug,5,de,approved", "b,mug,1,de,rejected", "c,mug,2,fr,live")
+    assert scored(tmp_path, content, where="country=fr") == {"mug": (1, 2)}
+    with pytest.raises(InputError, match="also give --where status=approved\n"):
+        scored(tmp_path, content, where="country=de")
 
 
 def test_many_edits_by_one_person_can_be_vouched_for_and_never_stop_a_large_file(tmp_path, caplog):
