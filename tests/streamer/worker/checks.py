@@ -30,6 +30,8 @@ def stored_bytes(site):
         kind = client.type(key)
         if kind == b"hash":
             parts += [part for pair in client.hgetall(key).items() for part in pair]
+        elif kind == b"zset":
+            parts += client.zrange(key, 0, -1)
         else:
             parts += client.smembers(key) if kind == b"set" else [client.get(key) or b""]
     return b"".join(parts)
