@@ -173,9 +173,13 @@ class Faults:
 
     def _spring(self, step, action):
         trap = self.rig.arm(step, action)
-        if step in OPENING_STEPS:
-            self.exception("items before commit")
-        return self.rig.victim_of(trap)
+        if step not in OPENING_STEPS:
+            return self.rig.victim_of(trap)
+        # An error makes a worker open its shards again, unless one is doing so already.
+        error = self.rig.arm("items before commit", "raise")
+        victim = self.rig.victim_of(trap)
+        error.disarm()
+        return victim
 
     @contextmanager
     def _frozen_worker(self, step):

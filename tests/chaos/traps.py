@@ -48,6 +48,9 @@ class Trap:
         self._file.with_suffix(".new").rename(self._file)
         return self
 
+    def disarm(self):
+        self._file.unlink(missing_ok=True)
+
     def victim(self):
         """The id of the process that has sprung it, or None."""
         sprung = self._file.with_suffix(".sprung")

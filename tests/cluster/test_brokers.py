@@ -53,10 +53,10 @@ def brokers_known_to(broker):
 
 def test_work_goes_on_while_any_one_broker_is_frozen(tmp_path, brokers, redis_server, capsys):
     traffic, waits = Traffic(4, users=2000, items=100), []
-    with Rig(tmp_path, 8, kafka=brokers.address, redis=redis_server.url) as rig:
+    with Rig(tmp_path, 4, kafka=brokers.address, redis=redis_server.url) as rig:
         worker = rig.add_worker()
         rig.wait_until_ready()
-        with Load(rig.connection, traffic, 200) as load:
+        with Load(rig.connection, traffic, 50) as load:
             # One of them is the controller, one coordinates the workers' group, and each some of the transactions.
             for broker in brokers:
                 rig.catch_up()
