@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 # The markers in pyproject.toml.
 SUITES := $(shell sed -n '/^markers = /,/^]/s/^ *"\([a-z_]*\):.*/\1/p' pyproject.toml)
 
-.PHONY: $(SUITES) install dev demo test lint chaos soak bench pins
+.PHONY: $(SUITES) install dev demo test lint chaos soak bench quality pins
 
 install: .venv/installed
 
@@ -35,6 +35,9 @@ soak: dev
 
 bench: dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+quality: dev
+	$(BIN)/python -m benchmarks.quality $(ARGS)
 
 # Pins what pyproject.toml has gained. ARGS=--upgrade moves the existing pins too.
 pins: | $(BIN)/uv

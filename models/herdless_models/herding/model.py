@@ -54,7 +54,7 @@ class CategoryModel(msgspec.Struct, frozen=True, kw_only=True):
     prior: Vector = ()
     """The share of items in each cell of quality, from the worst to the best."""
     information: float = 1.0
-    """What a rating tells of quality, as a share of what it would without herding."""
+    """What a rating tells of quality, as a share of what one would that was independent of the others."""
     prior_mean: Vector = ()
     """Of the intrinsic logits μ, for `heard`'s forecasts."""
     prior_covariance: Matrix = ()

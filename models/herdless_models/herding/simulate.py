@@ -18,6 +18,8 @@ MAGNITUDES: dict[str, Callable[[int], float]] = {
     "growing": lambda shown: min(shown / 150, 1.5),
 }
 """Forms of f in Eq. 1, by the number of ratings on show."""
+OPENING_LENGTH = 20
+"""Ratings over which most of an item's opening wears off."""
 DRIFT_MEMORY = 40
 """Ratings over which an item's drift is forgotten."""
 
@@ -27,7 +29,8 @@ class World:
     """`herding` is none, one of MAGNITUDES, `anchoring` (raters move part of the way to the mean on show) or `copying`
     (some repeat an earlier rating). `strength` is about the share of a change in that mean which the next rating
     repeats. `drift` is how far quality wanders, and `fading` how far it falls each time the history doubles, both in
-    standard deviations of a rating. A share `flops` of the items is far worse than the rest.
+    standard deviations of a rating. A share `flops` of the items is far worse than the rest. Each item starts
+    better or worse than it goes on, by about `opening` deviations.
 
     A share `blind_share` of the ratings is given with nothing on show. The others see the mean, rounded to `steps`.
     """
@@ -40,6 +43,7 @@ class World:
     drift: float = 0.0
     fading: float = 0.0
     flops: float = 0.0
+    opening: float = 0.0
     blind_share: float = 0.0
     steps: Steps | None = None
 
@@ -81,10 +85,12 @@ def draw_catalogue(world: World, rng: np.random.Generator, display: Display | No
     stated, sway = np.full(len(levels), np.nan, np.float32), np.zeros(len(levels), np.float32)
     known: dict[str, NDArray[Any]] = {"blind": blind} if world.blind_share else {}
     histories = Histories(levels, starts, world.n_levels, known | ({"shown": stated} if display else {}))
+    opening = rng.normal(world.opening / 2, world.opening, world.items) if world.opening else np.zeros(world.items)
     # Items are held longest first, so those still being rated are a prefix.
     for earlier, active in enumerate(remaining):
         wander = keep * wander[:active] + rng.normal(0, world.drift * np.sqrt(1 - keep**2), active)
-        logits = mu[:, :active] + (wander - world.fading * np.log2(earlier + 1)) * tilt
+        change = wander + opening[:active] * np.exp(-earlier / OPENING_LENGTH) - world.fading * np.log2(earlier + 1)
+        logits = mu[:, :active] + change * tilt
         at = starts[order[:active]] + earlier
         own, history = softmax(logits), counts[:, :active] / max(earlier, 1)
         truth[order[:active]] += mean_level(own)

@@ -45,12 +45,12 @@ def assert_lawful(model, rng, items=300):
     alike = np.add.reduceat(differs, histories.starts[:-1]) == 0
     assert (scored(model, raised).mean - before)[alike].min() > -SLACK * top
 
-    # A long, steady history of any quality: what one rating can do, as a multiple of what it does to the mean.
-    rows = [rng.binomial(top, share, 400) for share in rng.uniform(0.03, 0.97, 30)]
-    for at in (0, 200, 399):
+    # A steady history, so long that the prior has no say: what one rating does, over what it does to the mean.
+    rows = [rng.binomial(top, share, 4000) for share in rng.uniform(0.03, 0.97, 12)]
+    for at in (0, 2000, 4000):
         best, worst = (histories_of([np.insert(row, at, level) for row in rows], n_levels) for level in (top, 0))
-        shares = (scored(model, best).mean - scored(model, worst).mean) / (top / 401)
-        assert 0.03 < shares.min() <= shares.max() < 1.2 * LAWS.most_share
+        shares = (scored(model, best).mean - scored(model, worst).mean) / (top / 4001)
+        assert 0.03 < shares.min() <= shares.max() < 1.15 * LAWS.most_share, shares
 
     extremes = scored(model, histories_of([[0] * 300, [top] * 300], n_levels)).mean / top
     assert extremes[0] < 0.03 < 0.97 < extremes[1]

@@ -37,7 +37,7 @@ def test_the_score_is_the_posterior_mean_and_the_interval_holds_90_percent(row):
     edges = Qualities.of(np.array(model.shape)).tilts
     cell = rng.choice(len(model.prior), 100_000, p=np.array(model.prior) / sum(model.prior))
     draws = np.log(model.shape) + rng.uniform(edges[cell], edges[cell + 1])[:, None] * np.arange(5)
-    weights = softmax(log_softmax(draws, axis=1) @ np.bincount(row, minlength=5) if row else np.zeros(len(draws)))
+    weights = softmax(model.information * log_softmax(draws, axis=1) @ np.bincount(np.array(row, int), minlength=5))
     means, scores = softmax(draws, axis=1) @ np.arange(5), scored(model, histories_of([row]))
     assert scores.mean[0] == pytest.approx(weights @ means, abs=0.01)
     assert weights @ ((scores.low <= means) & (means <= scores.high)) == pytest.approx(0.9, abs=0.04)

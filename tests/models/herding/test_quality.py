@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from herdless.evaluation.scores import later_results_of
 from herdless.files.reading import read_site
 from herdless.settings.files import FileSettings
 from herdless.settings.scale import Scale
 from herdless.settings.scoring import ScoringSettings
 from herdless_models.herding.backtest import backtest
+from herdless_models.herding.later_ratings import try_on_later_ratings
 from herdless_models.herding.registry import MODELS
 from tests.models.herding.worlds import catalogue, fitted, raw_means, scored
 
@@ -62,7 +64,7 @@ def test_with_herding_the_score_beats_both_averages(world, limit):
 
 
 def test_first_ratings_tell_a_pull_from_a_push():
-    assert catalogue(herding="constant")[2].conformity < 0.3 < 0.7 < catalogue(herding="anchoring")[2].conformity
+    assert catalogue(herding="constant")[2].conformity < 0.4 < 0.8 < catalogue(herding="anchoring")[2].conformity
 
 
 def test_a_rise_that_herding_explains_is_taken_out():
@@ -90,6 +92,14 @@ def test_real_forecasts_beat_img_and_match_the_bayesian_average(site, monkeypatc
             assert behind.mean() < behind.std(ddof=1) / np.sqrt(len(behind))
         if trial.test == "early" and site.histories.n_levels == 5:
             assert ours.mean() < 0.75 * trial.losses["raw mean"].mean()
+
+
+def test_real_scores_foretell_later_ratings_as_well_as_the_bayesian_average(site, monkeypatch):
+    for slow in ("heard-paper", "heard-constant"):
+        monkeypatch.delitem(MODELS, slow)
+    order, predict, _ = try_on_later_ratings(site.histories, site.item_category, len(site.category_names), 1.0)
+    for result in later_results_of([order, predict], "heard", site.scoring.scale):
+        assert result.method != "bayesian" or result.difference > -result.standard_error
 
 
 def test_few_real_items_lose_much_to_the_cap(site):

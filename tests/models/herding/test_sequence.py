@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from herdless_models.arrays import starts_of
 from herdless_models.herding.growth import fit_growth
+from herdless_models.herding.histories import Histories
 from herdless_models.herding.registry import fit
 from tests.models.herding.worlds import catalogue, fitted, histories_of, joined, zeros
 
@@ -56,3 +58,30 @@ def test_shuffling_a_herded_catalogue_removes_the_evidence():
 def test_the_exponential_curve_is_recovered():
     positions = np.linspace(2, 400, 50)
     assert fit_growth(positions, 1.2 * np.exp(0.003 * positions) - 1) == pytest.approx((1.2, 0.003), rel=0.02)
+
+
+def test_items_that_each_open_their_own_way_are_not_called_herded():
+    model = catalogue(herding="none", opening=0.5)[2]
+    assert not model.corrected
+    assert model.evidence < 2
+
+
+def test_ratings_without_times_get_no_verdict():
+    histories = catalogue(herding="constant")[0]
+    model = fitted(histories.having(timed=np.zeros(len(histories.levels), bool)))
+    assert (model.ordered, model.corrected, model.pull, model.evidence) == (False, False, None, 0)
+
+
+def test_raters_who_come_in_the_same_order_everywhere_give_evidence_of_chance_size():
+    """A few hundred raters, each with a harshness and a keenness of their own, and some far busier than the rest."""
+    evidence = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        harshness, keenness, busy = rng.normal(0, 0.5, 300), rng.lognormal(0, 0.5, 300), rng.lognormal(-2.7, 1, 300)
+        item, rater = np.nonzero(rng.random((2000, 300)) < busy * rng.lognormal(0, 0.5, (2000, 1)))
+        wish = 2.4 + harshness[rater] + keenness[rater] * rng.normal(0, 0.5, 2000)[item] + rng.normal(0, 0.8, len(item))
+        levels, starts = wish.round().clip(0, 4).astype(np.uint8), starts_of(np.bincount(item, minlength=2000))
+        models = fit("heard", Histories(levels, starts, 5, {"rater": rater}), np.arange(2000) % 10, 10)[0]
+        assert not any(model.corrected for model in models)
+        evidence += [model.evidence for model in models]
+    assert 0.7 < np.sqrt(np.mean(np.square(evidence))) < 1.4

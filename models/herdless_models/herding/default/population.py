@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from herdless_models.arrays import Floats
-from herdless_models.herding.beliefs import mean_level
+from herdless_models.herding.beliefs import mean_level, softmax
 from herdless_models.herding.default.posterior import cell_likelihoods
 from herdless_models.herding.default.quality import CELLS, EDGE_SHARES, middles, tilted, with_mean
 from herdless_models.herding.default.response import response_of
@@ -23,8 +23,8 @@ class PopulationParameters:
     most_ratings: float = 30.0
     """No item counts for more than this many ratings in the shape."""
     smoothing: float = 0.8
-    thin_smoothing: float = 10.0
-    """The prior is blurred by `smoothing` cells, plus `thin_smoothing` over the root of the number of items."""
+    thin_smoothing: float = 4.0
+    """A cell of the prior is blurred by `smoothing` cells, plus up to twice `thin_smoothing` if it holds few items."""
     rounds: int = 25
     """Of smoothed EM."""
 
@@ -79,10 +79,11 @@ def blend(own: CategoryModel, parent: CategoryModel, share: float) -> CategoryMo
 
 
 def _fit_prior(likelihood: Floats, prior: Floats, parent: Floats) -> Floats:
-    width = PARAMETERS.smoothing + PARAMETERS.thin_smoothing / np.sqrt(len(likelihood) + 1)
-    blur = np.exp(-((np.subtract.outer(np.arange(CELLS), np.arange(CELLS)) / width) ** 2) / 2)
-    blur /= blur.sum(axis=0)
-    for _ in range(PARAMETERS.rounds):
+    apart = np.subtract.outer(np.arange(CELLS), np.arange(CELLS))
+    for number in range(PARAMETERS.rounds):
+        if number % 5 == 0:
+            width = PARAMETERS.smoothing + PARAMETERS.thin_smoothing / np.sqrt(len(likelihood) * prior + 0.25)
+            blur = softmax(-((apart / width) ** 2) / 2)
         items = blur @ ((1 / (likelihood @ prior)) @ likelihood * prior)
         prior = (items + PARAMETERS.parent_items * parent) / (len(likelihood) + PARAMETERS.parent_items)
     return prior

@@ -37,7 +37,9 @@ LAWS = Laws()
 RANKS = len(KNOTS) + 1
 """Blocks with curves of their own. Later ones use the last."""
 LATE_RANK = 9
+"""The block of ratings 257 to 512, which stands for a long history."""
 EARLY_RANKS, EARLY_DISCOUNT = 6, 1.3
+"""Where raters conform, the first rating loses this multiple of the pull, and each of so many blocks less."""
 STEPS_PER_BLOCK = 2
 
 
@@ -131,6 +133,7 @@ def _lawful(qualities: Qualities, path: Floats, shown: Floats, echo: Floats) -> 
     room = np.maximum(path_rise - rise / LAWS.most_share_by_echo, 0) / np.maximum(np.diff(shown), 1e-12)
     bounds = [
         np.minimum(path / np.maximum(shown, 1e-12), (top - path) / np.maximum(top - shown, 1e-12)),
-        middles(np.pad(room, ((0, 0), (1, 1)), mode="edge")),
+        np.pad(room, ((0, 0), (1, 0)), mode="edge"),
+        np.pad(room, ((0, 0), (0, 1)), mode="edge"),
     ]
     return _Line(path, shown, np.minimum(echo, np.min(bounds, axis=0)))

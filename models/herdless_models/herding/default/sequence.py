@@ -5,10 +5,12 @@ what no mixture of the other causes can explain, and its evidence is how much wo
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from herdless_models.arrays import Floats, Ints, owners, sum_rows
+from herdless_models.herding.beliefs import softmax
 from herdless_models.herding.default import patterns
 from herdless_models.herding.default.patterns import AVERAGE, BEFORE, SIZES
 from herdless_models.herding.default.pull import Estimate, Finding, Form
@@ -26,14 +28,17 @@ class SequenceParameters:
     """With this many standard errors, the fitted form and the saturating one have an equal say."""
     doubt: float = 0.02
     """Real sites have causes that no pattern stands for. They may pass for about this much pull."""
-    fading: tuple[float, ...] = (0.01, 0.04)
-    """The rise is looked for as it is, and on top of a steady fading of so many deviations of a rating per log i."""
+    little_fading: float = 0.01
+    much_fading: float = 0.04
+    """The rise is looked for on top of a steady fading of about so many deviations of a rating per log i."""
     wobble: float = 0.025
     """In deviations of a rating: how far other causes may move the catalogue's mean in one stretch."""
     rise_spread: float = 0.3
     """How far the rise may differ from that which a neutral mid-scale gives, as a share of it."""
-    rise_needed: tuple[float, float] = (0.1, 0.5)
-    """The shares of the expected rise at which none, and all, of an apparent push is put down to herding."""
+    rise_needed: tuple[tuple[float, float], ...] = ((0.1, 0.5), (0.3, 0.8))
+    """With each fading: the shares of the expected rise at which none, and all, of a push is put down to herding."""
+    chance_evidence: float = 1.25
+    """In standard errors: what is left of a push that no rise bears out."""
     rise_trust: float = 0.4
     """A rise that is expected at less than about the root of this many standard errors is taken on trust."""
 
@@ -59,27 +64,47 @@ def measure(stretches: Stretches, starts: Ints, qualities: Qualities, prior: Flo
     system = moments.system(moments.herding(f, conformity)[None])
     groups, site = system.estimate(starts), system.estimate(starts[[0, -1]])
     lean = float(path[TYPICAL_HISTORY] @ SIZES[TYPICAL_HISTORY] / SIZES[TYPICAL_HISTORY].sum()) - qualities.top / 2
-    credit, multiple = _find_rise(stretches, trend, max(site.value[0], 0) * (1 - conformity) * lean * (AVERAGE @ f))
-    share = max(conformity + (1 - conformity) * credit, 1e-9)
-    groups, site = (Estimate(np.minimum(each.value, share * each.value), each.error) for each in (groups, site))
+    rise = (1 - conformity) * lean * (AVERAGE @ f)
+    credit, multiple = _find_rise(stretches, slice(None), rise, site.value[0], PARAMETERS.rise_trust)
+    # A group's own rise speaks for it, where the site's is thinned out by others that have no herding.
+    own = [
+        _find_rise(stretches, slice(*rows), rise, pull, 0)[0] if pull > PARAMETERS.chance_evidence * error else 0
+        for rows, pull, error in zip(pairwise(starts), groups.value, groups.error, strict=True)
+    ]
+    shares = conformity + (1 - conformity) * np.maximum(own, credit)
+    items = np.diff(starts) * np.maximum(groups.value, 1e-9) + 1e-18
+    groups, site = _credited(groups, shares), _credited(site, float(np.average(shares, weights=items)))
     curve = mixture @ patterns.forms_of_f(np.array(KNOTS) - 1.0)[forms]
-    conformity /= share
+    conformity /= max(shares.max(), 1e-9)
     return Finding(groups, site, PARAMETERS.doubt), Form(curve, conformity, multiple * lean * (1 - conformity))
 
 
-def _find_rise(stretches: Stretches, trend: Floats, rise: Floats) -> tuple[float, float]:
-    """If histories push, a catalogue's mean moves away from mid-scale in step with f: by this `rise`, per stretch.
+def _credited(estimate: Estimate, share: Floats | float) -> Estimate:
+    """Cut to this share, but not below what chance gives anyway: that would make the test lopsided."""
+    least = np.minimum(estimate.value, PARAMETERS.chance_evidence * estimate.error)
+    return Estimate(np.minimum(estimate.value, np.maximum(share * estimate.value, least)), estimate.error)
 
-    This gives how far the `trend` bears that out, from 0 to 1, and the multiple of the rise that it shows.
+
+def _find_rise(stretches: Stretches, rows: slice, rise: Floats, pull: float, trust: float) -> tuple[float, float]:
+    """If histories push, a catalogue's mean moves away from mid-scale in step with f: by `pull` times this `rise`.
+
+    This gives how far these items bear that out, from 0 to 1, and the multiple of the expected rise that they show.
     """
-    course, firmness, shown = AVERAGE @ np.log(BEFORE + 1), PARAMETERS.rise_spread**-2, -np.inf
-    wobble = PARAMETERS.wobble**2 + (1 / SIZES + 0.1) / (stretches.present.sum(axis=0) + 1e-3)
-    for fading in PARAMETERS.fading:
-        noise = 1 + fading**2 * np.outer(course, course) + np.diag(wobble)
-        weighted = np.linalg.solve(stretches.chance.mean() * noise, rise)
-        found, expected = float(weighted @ trend), float(weighted @ rise)
-        shown = max(shown, (found + PARAMETERS.rise_trust) / (expected + PARAMETERS.rise_trust))
-    return float(np.interp(shown, PARAMETERS.rise_needed, (0, 1))), (found + firmness) / (expected + firmness)
+    trend, pull = stretches.trend(rows), max(pull, 0)
+    course, firmness = AVERAGE @ np.log(BEFORE + 1), PARAMETERS.rise_spread**-2
+    wobble = PARAMETERS.wobble**2 + (1 / SIZES + 0.1) / (stretches.present[rows].sum(axis=0) + 1e-3)
+    fading = np.array([PARAMETERS.little_fading, PARAMETERS.much_fading])[:, None, None]
+    noise = stretches.chance.mean() * (1 + fading**2 * np.outer(course, course) + np.diag(wobble))
+    precision = np.linalg.inv(noise)
+    found, expected = rise @ precision @ trend, rise @ precision @ rise
+    multiple = (pull * found + firmness) / (pull**2 * expected + firmness)
+    rest = trend - multiple[:, None] * pull * rise
+    chance = softmax(-(np.einsum("fa,fab,fb->f", rest, precision, rest) + np.linalg.slogdet(noise)[1]) / 2)
+    # A slight pull is borne out by any wobble, so the rise must be a fair part of a typical one's.
+    size = max(pull, PARAMETERS.typical_pull)
+    shown = (size * found + trust * np.array([1, 0])) / (size**2 * expected + PARAMETERS.rise_trust)
+    credits = [np.interp(share, needed, (0, 1)) for share, needed in zip(shown, PARAMETERS.rise_needed, strict=True)]
+    return float(max(credits)), float(chance @ multiple)
 
 
 def _fit_mixture(moments: "_Moments") -> Floats:

@@ -26,13 +26,17 @@ from herdless_models.herding.summaries import Summaries, summarise
 
 SITE_ROUNDS, CATEGORY_ROUNDS = 6, 2
 """Of fitting the shape."""
+INFORMATION = 0.85
+"""What a rating tells, as a share of an independent one. Real raters come in waves that resemble each other."""
 
 
 class Heard:
     weighs_ratings = True
 
     def default(self, name: str, n_levels: int) -> CategoryModel:
-        return outlook.unfitted(population.unfitted(CategoryModel(name=name, n_levels=n_levels)))
+        return outlook.unfitted(
+            population.unfitted(CategoryModel(name=name, n_levels=n_levels, information=INFORMATION))
+        )
 
     def fit(self, name: str, groups: Groups, penalty: float) -> tuple[list[CategoryModel], CategoryModel]:
         default = self.default(name, groups.pool.n_levels)
@@ -78,11 +82,12 @@ def with_herding(model: CategoryModel, form: Form, estimate: float, error: float
         model, pull=_rounded(estimate) if known else None, pull_error=_rounded(error) if known else None
     )
     if pull <= 0:
-        return structs.replace(model, corrected=False, theta=(), f=(), reference=(), information=1.0)
+        return structs.replace(model, corrected=False, theta=(), f=(), reference=(), information=INFORMATION)
     qualities, levels = Qualities.of(np.array(model.shape)), np.arange(model.n_levels) - (model.n_levels - 1) / 2
     variance, typical = (
         np.array([qualities.variance_at(middles(qualities.means)), middles(qualities.means)]) @ model.prior
     )
+    # Raters who conform tell less of the item, though they agree more.
     early = form.curve[KNOTS.index(16)]
     model = structs.replace(
         model,
@@ -91,7 +96,7 @@ def with_herding(model: CategoryModel, form: Form, estimate: float, error: float
         f=vector(pull * form.curve),
         reference=vector(with_mean(np.array(model.shape)[:, None], np.array([typical]))[:, 0]),
         conformity=_rounded(form.conformity),
-        information=_rounded((1 - pull * early * form.conformity) ** 1.2 * (1 - pull * early / 3)),
+        information=_rounded(INFORMATION * (1 - pull * early * form.conformity) ** 1.2),
         relative_error=_rounded(min(np.hypot(error, estimate - pull) / pull, 3)),
     )
     return structs.replace(model, offset=_rounded(offset_for(model, pull * form.lift)))

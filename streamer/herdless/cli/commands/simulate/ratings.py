@@ -26,6 +26,7 @@ class WorldSettings:
     strength: float = setting(0.35, "Share of a change in the shown mean that the next rating repeats.", low=0, high=1)
     drift: float = setting(0.0, "How far quality wanders, in standard deviations of a rating.", low=0, high=2)
     fading: float = setting(0.0, "How far it falls each time a history doubles, likewise.", low=-1, high=1)
+    opening: float = setting(0.0, "How far an item's first ratings lie from its later ones, likewise.", low=0, high=2)
     flops: float = setting(0.0, "Share of items that are far worse than the rest.", low=0, high=1)
     blind_share: float = setting(0.0, "Share of users who are shown no ratings, and say so.", low=0, high=1)
 

@@ -1,0 +1,1 @@
+"""The tables of docs/scores.md and docs/forecasts.md."""
