@@ -1,1 +1,1 @@
-"""Scores, forecasts and bursts from items' rating histories."""
+"""Scores, forecasts and campaigns from items' rating histories."""

@@ -31,6 +31,8 @@ def print_scores(site: Site) -> None:
     if least > 1 and any(map(len, lists.values())):
         print(f"The lists on herding keep to items with {least} ratings or more.")
     print(f"{_count(int(items.count.sum()), 'rating')} of {_count(int(rated), 'item')}. {_findings(site)}")
+    if capped := int(np.count_nonzero(items.campaign_adjustment)):
+        print(f"Campaigns were capped on {_count(capped, 'item')}; `herdless report` lists them.")
     print(f"For every item, {ALL_ROWS.format('scores')}.")
 
 
@@ -65,11 +67,14 @@ def _print_items(title: str, items: Directory, rows: Ints) -> None:
             f"{low:.2f} to {high:.2f}" for low, high in zip(shown.score_low, shown.score_high, strict=True)
         ],
         "Herding": list(map(Signed, shown.herding_adjustment)),
+        "Campaigns": list(map(Signed, shown.campaign_adjustment)),
     }
     if not any(columns["Title"]):
         del columns["Title"]
     if not items.herding_adjustment.any():
         del columns["Herding"]
+    if not shown.campaign_adjustment.any():
+        del columns["Campaigns"]
     print_table(list(columns), zip(*columns.values(), strict=True), title)
     print()
 
@@ -81,8 +86,10 @@ def _findings(site: Site) -> str:
     corrected = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] >= NOTICEABLE]
     if not corrected and site.scoring.model != "heard":
         return f"The model {site.scoring.model} made no correction for herding."
+    if not corrected and not site.model_set.pooled.model.ordered:
+        return "The ratings have no times, so what each rater saw is unknown: herding was neither tested nor corrected."
     if not corrected:
-        return "No clear sign of herding: scores only allow for how few ratings an item has."
+        return "No clear sign of herding, so no correction for it."
     if np.count_nonzero(rated) == 1:
         return f"The correction for herding is typically {sizes.max():.2f}."
     largest = ", ".join(f"{printable(names[at])} {sizes[at]:.2f}" for at in corrected[:3])

@@ -59,7 +59,7 @@ def _model_lines(models: list[Record]) -> list[str]:
 
 def _alert_line(alert: Record) -> str:
     return (
-        f"Burst: {alert['count']} ratings averaging {alert['mean']:.1f} on {_name(alert)}, "
+        f"Campaign: {alert['count']} ratings averaging {alert['mean']:.1f} on {_name(alert)}, "
         f"which scores {alert['score_with']:.2f} with them and {alert['score_without']:.2f} without"
     )
 

@@ -1,7 +1,7 @@
 """Holding a newly claimed shard's `alerts` table against the alerts topic.
 
 A rebuild, or a Redis that goes back, makes the table forget what was published. A score or a list can simply be sent
-again, but an alert's key depends on its burst, so only the topic can say what there is to withdraw.
+again, but an alert's key depends on its campaign, so only the topic can say what there is to withdraw.
 """
 
 import asyncio
