@@ -14,8 +14,8 @@ class Appetite:
     """What it costs an option's index, as a reward, to be chosen e times less often than the user's most chosen."""
     half_own: float = 20.0
     """After so many choices, the user's own shares count as much as the crowd's."""
-    uptake_low: float = 0.3
-    uptake_high: float = 0.5
+    uptake_low: float = 0.2
+    uptake_high: float = 0.4
     """Between these rates of uptake, the weight falls to nothing."""
 
     def shares(self, users: Tallies, of_crowd: Floats) -> Floats:
@@ -27,7 +27,7 @@ class Appetite:
         return shares
 
     def penalty(self, shares: Floats, uptake: float) -> Floats:
-        """What to take off the indices. `uptake` is how much more often than by chance people take a top option.
+        """What to take off the indices. `uptake` is 1 if people always take a top option, and 0 if they ignore them.
 
         Where they take what the bandit offers, an option that they lack has not been declined but has yet to be
         offered, and a penalty would only stop the exploration.

@@ -18,8 +18,7 @@ from herdless.engine.recommending.parameters import QUOTAS
 from herdless.engine.recommending.pool import site_time
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import portions
-from herdless_models.arrays import Floats, Ints, Keys, owners, take_rows
-from herdless_models.crowd.picking import highest
+from herdless_models.arrays import Floats, Ints, Keys, mean_rows, owners, take_rows
 from herdless_models.ranking.blend import Blend, Examples, Trainer
 from herdless_models.ranking.sources import fit_links
 
@@ -83,7 +82,7 @@ def learn(served: Recommender, sample: Activity, history: History, row_of_entry:
     weight /= np.bincount(user)[user] ** LEARNING.evenness
 
     features = np.zeros((len(entries), len(FEATURES), LEARNING.slots), np.float32)
-    padding, uptake = np.zeros((len(entries), LEARNING.slots), np.float32), np.zeros(len(entries))
+    padding, shortfalls = np.zeros((len(entries), LEARNING.slots), np.float32), np.zeros((len(entries), 2))
     turns = min(math.ceil(len(entries) / max(LEARNING.hidden * (len(history) - len(sample)), 1)), LEARNING.turns)
     links, first = [], np.append(history.first_time, 0)[row_of_entry[entries]] == sample.time[entries]
     for turn in range(turns):
@@ -96,14 +95,15 @@ def learn(served: Recommender, sample: Activity, history: History, row_of_entry:
             for some, audience in then.audiences(before):
                 pool, rows = audience.pool, own[some]
                 chosen = pool.numbers(sample.item[entries[rows]])
-                uptake[rows] = _uptake(audience, chosen, served.settings.list_options)
+                shortfalls[rows] = _shortfalls(audience, chosen, served.settings.list_options)
                 found = candidates_of(
                     audience, Scope(pool.maybe_on_offer, [(pool.ranking, QUOTAS.popular)]), links[turn]
                 )
                 features[rows], padding[rows] = _sampled(found, chosen, random)
                 weight[rows] *= (found.item == chosen[:, None]).any(axis=1) & (chosen >= 0)
     examples = Examples(features, padding, weight.astype(np.float32))
-    return Lessons(better_blend(examples, sample.users[user], model.blend), float(uptake.sum() / (len(uptake) + 1)))
+    own, at_random = shortfalls.sum(axis=0)
+    return Lessons(better_blend(examples, sample.users[user], model.blend), float(1 - own / at_random) if at_random else 0.0)
 
 
 def better_blend(examples: Examples, users: Keys, old: Blend) -> Blend:
@@ -140,13 +140,13 @@ def _sampled(found: Candidates, chosen: Ints, random: np.random.Generator) -> tu
     return found.features[np.arange(len(slot))[:, None], :, slot].transpose(0, 2, 1), padding
 
 
-def _uptake(audience: Audience, chosen: Ints, picks: int) -> Floats:
-    """The share of each chosen item's options that are among its user's top ones, scaled so that chance gives 0."""
-    options_of, options = audience.pool.options_of, audience.tallies.options
-    if options <= picks:
-        return np.zeros(len(chosen))
-    index, starts = take_rows(options_of.starts, chosen.clip(0))
-    user = owners(starts)
-    on_top = (highest(audience.index, picks)[user] == options_of.item[index, None]).any(axis=1) & (chosen[user] >= 0)
-    share: Floats = np.bincount(user, on_top, len(chosen)) / np.diff(starts)
-    return (share - picks / options) / (1 - picks / options)
+def _shortfalls(audience: Audience, chosen: Ints, picks: int) -> Floats:
+    """How far each user's chosen item's options, and an option at random, lie below their top ones, as (users, 2)."""
+    options_of, index = audience.pool.options_of, audience.index
+    if index.shape[1] <= picks:
+        return np.zeros((len(chosen), 2))
+    below = np.maximum(np.partition(index, -picks, axis=1)[:, -picks, None] - index, 0)
+    at_random = below.mean(axis=1)
+    entries, starts = take_rows(options_of.starts, chosen.clip(0))
+    own = mean_rows(np.column_stack([below, at_random])[owners(starts), options_of.item[entries]], starts)
+    return np.column_stack([own, at_random]) * (chosen >= 0)[:, None]

@@ -26,7 +26,7 @@ class CrowdModel:
     option_names: list[str]
     policies: dict[str, Parameters]
     uptake: float
-    """How much more often than by chance people's next item is in one of the bandit's top options, from 0 to 1."""
+    """1 if people's next item is always in one of the bandit's top options, and 0 if it is as far off as by chance."""
     kinds: Kinds
     items: ItemTable
     """Sorted by key."""
