@@ -44,6 +44,10 @@ class Examples:
     """(examples, candidates): 0, or very negative where there is no candidate."""
     weight: Floats
 
+    @classmethod
+    def concatenate(cls, parts: list["Examples"]) -> "Examples":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
     def take(self, rows: Ints) -> "Examples":
         return Examples(self.features[rows], self.padding[rows], self.weight[rows])
 
@@ -60,12 +64,12 @@ class Examples:
 class Trainer:
     """Adam on the softmax loss, with a fixed seed. A penalty pulls towards the default, so few examples move little."""
 
-    units: int = 24
+    units: int = 16
     batch: int = 128
     epochs: int = 8
     fewest_steps: int = 200
     rate: float = 0.02
-    penalty: float = 25.0
+    penalty: float = 40.0
     """On the squared weights of standardised features, against the loss summed over all examples."""
 
     def fit(self, examples: Examples, default: Blend) -> Blend:

@@ -19,7 +19,7 @@ class NextItem:
     backward: float = 0.5
     """What came before an item counts as this much of what came after it."""
     ridge: Ridge = Ridge(links=160)
-    default_weight: float = 0.5
+    default_weight: float = 0.8
 
     def fit(self, crowd: Past, items: int) -> Links:
         weights = self._by_age(np.arange(self.window))

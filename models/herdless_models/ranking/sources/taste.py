@@ -15,7 +15,7 @@ class Taste:
     window: int = 60
     """Two items of one user count for less the further apart they are, and for nothing at this distance."""
     ridge: Ridge = Ridge(links=40, dropout=0.5)
-    default_weight: float = 0.3
+    default_weight: float = 0.15
 
     def fit(self, crowd: Past, items: int) -> Links:
         nearness = 1 - np.abs(np.arange(-self.window, self.window + 1)) / self.window

@@ -37,10 +37,13 @@ def linear_blend(weights: dict[str, float]) -> Blend:
 
 DEFAULT_BLEND = linear_blend(
     {name: source.default_weight for name, source in SOURCES.items()}
-    | {"dislikes": -0.2, "people just now": 0.15, "people lately": 0.35, "people long": 0.1, "score": 2.0}
-    | {"expected reward": 3.0, "lift": 0.3, "recent lift": 0.2, "viewed": 1.0, "had": 1.0, "purchases": 1.0}
+    | {"people now": 0.4, "people of late": 0.1, "people long": -0.1, "people ever": -0.15, "age": -0.1, "score": 2.0}
+    | {"dislikes": -0.2, "expected reward": 3.0, "lift": 0.5, "recent lift": 0.2}
+    | {"people just now": 0.05, "viewed": 1.0, "had": 1.0, "purchases": 1.0}
 )
-"""For a site with too few events to learn from, and for a user with none. Learning starts from it."""
+"""For a site with too few events to learn from. Learning starts from it."""
+STRANGER_BLEND = linear_blend({"people just now": 0.15, "people now": 0.35, "people long": 0.1, "score": 1.5})
+"""For a user with no history, of whom a learned blend has seen none."""
 ALIKE_BLEND = linear_blend(dict.fromkeys(SOURCES, 1.0) | {"people ever": -0.25, "recent lift": 0.5, "score": 1.0})
 """For items that go with one item. Being popular is no sign of that."""
 

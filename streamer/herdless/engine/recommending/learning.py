@@ -11,7 +11,7 @@ from herdless.engine.facts.recent import Recent
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.baselines import liking_of_level
-from herdless.engine.recommending.features import DEFAULT_BLEND, FEATURES, Candidates, Scope, candidates_of
+from herdless.engine.recommending.features import DEFAULT_BLEND, Candidates, Scope, candidates_of
 from herdless.engine.recommending.history import History
 from herdless.engine.recommending.items import people_of
 from herdless.engine.recommending.parameters import QUOTAS
@@ -20,6 +20,7 @@ from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import portions
 from herdless_models.arrays import Floats, Ints, Keys, mean_rows, owners, take_rows
 from herdless_models.ranking.blend import Blend, Examples, Trainer
+from herdless_models.ranking.lists import Links
 from herdless_models.ranking.sources import fit_links
 
 SALT = np.array([0x626C656E64], np.uint64)
@@ -34,6 +35,8 @@ class Learning:
     """The most that the histories before those events may hold in all, which bounds the work."""
     evenness: float = 0.6
     """Each of a user's events weighs their number to the minus this."""
+    recency: float = 2.0
+    """The latest event weighs e to this power times as much as the earliest."""
     hidden: float = 0.2
     """The share of the steps from one item to the next that may be hidden from the links at a time..."""
     turns: int = 5
@@ -70,50 +73,51 @@ def held_out(sample: Activity) -> Ints:
 
 
 def learn(served: Recommender, sample: Activity, history: History, row_of_entry: Ints) -> Lessons:
-    """`history` is of the whole sample, and `row_of_entry` has each entry's row there, or -1.
-
-    Links that had seen an event would seem to foretell it. So they are fitted again without the events to learn from,
-    and in several turns if those are so large a part of the site that the rest would give much weaker links.
-    """
-    entries, model = held_out(sample), served.model
-    user, random = owners(sample.starts)[entries], np.random.default_rng(0)
-    liking = liking_of_level(sample.level[entries], served.scale.levels)
-    weight = model.kinds.of(sample.details.kind[entries]) * liking**LEARNING.middling
-    weight /= np.bincount(user)[user] ** LEARNING.evenness
-
-    features = np.zeros((len(entries), len(FEATURES), LEARNING.slots), np.float32)
-    padding, shortfalls = np.zeros((len(entries), LEARNING.slots), np.float32), np.zeros((len(entries), 2))
-    turns = min(math.ceil(len(entries) / max(LEARNING.hidden * (len(history) - len(sample)), 1)), LEARNING.turns)
-    links, first = [], np.append(history.first_time, 0)[row_of_entry[entries]] == sample.time[entries]
-    for turn in range(turns):
-        seen = np.setdiff1d(np.arange(len(history)), row_of_entry[entries[first & (user % turns == turn)]])
-        links.append(fit_links(history.take(seen).past(len(sample)), len(model.items)))
+    """`history` is of the whole sample, and `row_of_entry` has each entry's row there, or -1."""
+    entries, random = held_out(sample), np.random.default_rng(0)
+    user, shortfalls, parts, places = owners(sample.starts)[entries], np.zeros(2), [], []
+    links = _links_without(entries, sample, history, row_of_entry, len(served.model.items))
+    weight = served.model.kinds.of(sample.details.kind[entries]) / np.bincount(user)[user] ** LEARNING.evenness
+    weight *= liking_of_level(sample.level[entries], served.scale.levels) ** LEARNING.middling
+    weight *= np.exp(np.linspace(-LEARNING.recency, 0, len(entries)))
     for period, then in _periods(served, sample, history, entries):
-        for turn in range(turns):
-            own = period[user[period] % turns == turn]
-            before = portions(sample, user[own], sample.starts[user[own]], entries[own])
-            for some, audience in then.audiences(before):
-                pool, rows = audience.pool, own[some]
-                chosen = pool.numbers(sample.item[entries[rows]])
-                shortfalls[rows] = _shortfalls(audience, chosen, served.settings.list_options)
-                found = candidates_of(
-                    audience, Scope(pool.maybe_on_offer, [(pool.ranking, QUOTAS.popular)]), links[turn]
-                )
-                features[rows], padding[rows] = _sampled(found, chosen, random)
-                weight[rows] *= (found.item == chosen[:, None]).any(axis=1) & (chosen >= 0)
-    examples = Examples(features, padding, weight.astype(np.float32))
-    own, at_random = shortfalls.sum(axis=0)
-    return Lessons(better_blend(examples, sample.users[user], model.blend), float(1 - own / at_random) if at_random else 0.0)
+        scope = Scope(then.pool.maybe_on_offer, [(then.pool.ranking, QUOTAS.popular)])
+        for turn, unaware in enumerate(links):
+            own = period[user[period] % len(links) == turn]
+            for some, audience in then.audiences(portions(sample, user[own], sample.starts[user[own]], entries[own])):
+                chosen = then.pool.numbers(sample.item[entries[own[some]]])
+                shortfalls += _shortfalls(audience, chosen, served.settings.list_options).sum(axis=0)
+                examples, rows = _examples(candidates_of(audience, scope, unaware), chosen, weight[own[some]], random)
+                parts.append(examples)
+                places.append(own[some][rows])
+    blend, uptake = served.model.blend, float(1 - shortfalls[0] / shortfalls[1]) if shortfalls[1] else 0.0
+    if parts:
+        examples, parts = Examples.concatenate(parts), []
+        blend = better_blend(examples, sample.users[user[np.concatenate(places)]], blend)
+    return Lessons(blend, uptake)
 
 
 def better_blend(examples: Examples, users: Keys, old: Blend) -> Blend:
     """A new one, unless it does worse than the `old` for users that neither has learned from."""
-    usable, checked = examples.weight > 0, mix(users, SALT) % np.uint64(LEARNING.checked_one_in) == 0
-    if np.count_nonzero(usable & ~checked) < LEARNING.least_examples or not (usable & checked).any():
+    checked = mix(users, SALT) % np.uint64(LEARNING.checked_one_in) == 0
+    if np.count_nonzero(~checked) < LEARNING.least_examples or not checked.any():
         return old
-    new = LEARNING.trainer.fit(examples.take(np.flatnonzero(usable & ~checked)), DEFAULT_BLEND)
-    check = examples.take(np.flatnonzero(usable & checked))
+    new = LEARNING.trainer.fit(examples.take(np.flatnonzero(~checked)), DEFAULT_BLEND)
+    check = examples.take(np.flatnonzero(checked))
     return new if check.loss(new) < check.loss(old) else old
+
+
+def _links_without(entries: Ints, sample: Activity, history: History, row_of_entry: Ints, items: int) -> list[Links]:
+    """Links that had seen an event would seem to foretell it, so they are fitted again without the `entries`.
+
+    If those are so large a part of the site that the rest would give much weaker links, users take turns: of n tables,
+    number t lacks the entries of the users whose row is t modulo n.
+    """
+    user, row, steps = owners(sample.starts)[entries], row_of_entry[entries], len(history) - len(sample)
+    turns = min(math.ceil(len(entries) / max(LEARNING.hidden * steps, 1)), LEARNING.turns)
+    first = np.append(history.first_time, 0)[row] == sample.time[entries]
+    hidden = (np.isin(np.arange(len(history)), row[first & (user % turns == turn)]) for turn in range(turns))
+    return [fit_links(history.take(np.flatnonzero(~rows)).past(len(sample)), items) for rows in hidden]
 
 
 def _periods(
@@ -132,12 +136,15 @@ def _periods(
         yield rows, Recommender(then, recent, served.lookup, served.scale, served.settings)
 
 
-def _sampled(found: Candidates, chosen: Ints, random: np.random.Generator) -> tuple[Floats, Floats]:
-    """The features and padding of the chosen item, then of others at random."""
-    priority = random.random(found.item.shape) + (found.item < 0) - (found.item == chosen[:, None])
-    slot = np.argsort(priority, axis=1)[:, : LEARNING.slots]
-    padding = np.where(np.take_along_axis(found.item, slot, 1) < 0, -1e4, 0)
-    return found.features[np.arange(len(slot))[:, None], :, slot].transpose(0, 2, 1), padding
+def _examples(found: Candidates, chosen: Ints, weight: Floats, random: np.random.Generator) -> tuple[Examples, Ints]:
+    """Of the users whose chosen item counts and is a candidate, with their rows. The other slots are drawn."""
+    is_chosen = (found.item == chosen[:, None]) & (found.item >= 0)
+    rows = np.flatnonzero(is_chosen.any(axis=1) & (weight > 0))
+    item = found.item[rows]
+    slot = np.argsort(random.random(item.shape) + (item < 0) - is_chosen[rows], axis=1)[:, : LEARNING.slots]
+    padding = np.where(np.take_along_axis(item, slot, 1) < 0, -1e4, 0).astype(np.float32)
+    features = np.ascontiguousarray(found.features[rows[:, None], :, slot].transpose(0, 2, 1))
+    return Examples(features, padding, weight[rows].astype(np.float32)), rows
 
 
 def _shortfalls(audience: Audience, chosen: Ints, picks: int) -> Floats:

@@ -69,7 +69,7 @@ class Guards:
 
 @dataclass(frozen=True)
 class Exploration:
-    share: float = 0.25
+    share: float = 0.125
     """Of lists, which give up their last slot. Half of them offer a new item if one suits."""
     new_for: int = 30 * 86_400 * 10**6
     """Microseconds for which an item is new, if it is also younger than half of the site's events..."""

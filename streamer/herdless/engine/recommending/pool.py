@@ -19,7 +19,7 @@ from herdless_models.arrays import Bools, Floats, Ints, Keys, find, owners, pick
 from herdless_models.crowd.tallies import sums
 from herdless_models.ranking.lists import ItemLists
 
-TRAITS = ("people ever", "age", "people just now", "people lately", "people of late", "people long", "score", "repeats")
+TRAITS = ("people ever", "age", "people just now", "people now", "people of late", "people long", "score", "repeats")
 """An item's own features. The counts of people and the age in days are logs."""
 NEWCOMERS = 512
 """The most items that the model lacks and that are offered all the same, and the most options that they may bring."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.eligibility import Eligibility
-from herdless.engine.recommending.features import ALIKE_BLEND, DEFAULT_BLEND, FAINT, Candidates, Scope, candidates_of
+from herdless.engine.recommending.features import ALIKE_BLEND, FAINT, STRANGER_BLEND, Candidates, Scope, candidates_of
 from herdless.engine.recommending.parameters import GUARDS, QUOTAS, Quotas
 from herdless.engine.recommending.pool import Pool
 from herdless.engine.recommending.request import Allowance, Labels, Request, labels_of
@@ -61,7 +61,7 @@ class Ranker:
         blend = ALIKE_BLEND if self.request.alike else self.audience.pool.model.blend
         scores = blend.scores(found.features)
         if len(strangers := np.flatnonzero(np.diff(self.audience.past.starts) == 0)):
-            scores[strangers] = DEFAULT_BLEND.scores(found.features[strangers])
+            scores[strangers] = STRANGER_BLEND.scores(found.features[strangers])
         scores -= GUARDS.dislike_penalty * found.averse
         if self.audience.impressions is not None:
             ignored = np.maximum(times_ignored(self.audience, found.item) - GUARDS.free_showings, 0)

@@ -20,7 +20,7 @@ RECENCY = 0.8
 
 @dataclass(frozen=True)
 class UserStatistics:
-    """Ragged by user over the options that they touched, in order of key. docs/recommendations.md defines each."""
+    """Ragged by user over the options that they touched, in order of key. docs/policies.md defines each."""
 
     starts: Ints
     option: Keys
