@@ -26,6 +26,7 @@ class Source(Protocol):
 
 
 SOURCES: dict[str, Source] = {"next": NextItem(), "taste": Taste()}
+"""The last also says which items are alike, for a list's reasons and for the rule on dislikes."""
 
 
 def fit_links(crowd: Past, items: int) -> Links:
