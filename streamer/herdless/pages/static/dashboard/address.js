@@ -62,7 +62,8 @@ function useReturnToPlace(step, main) {
     loaded.current = true;
 
     const [growth, stop] = [new ResizeObserver(restore), new AbortController()];
-    const listen = (events, listener) => events.forEach((on) => addEventListener(on, listener, { signal: stop.signal }));
+    const listen = (events, listener) =>
+      events.forEach((on) => addEventListener(on, listener, { signal: stop.signal }));
     growth.observe(main.current);
     listen(["scroll", "click"], save);
     listen(["wheel", "pointerdown", "keydown"], () => (wanted = null));

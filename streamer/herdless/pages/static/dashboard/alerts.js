@@ -1,7 +1,12 @@
 // The queue of campaigns that await a verdict.
 
 const ALERTS_PER_PAGE = 25;
-const STATES = [["open", "Awaiting a verdict"], ["fake", "Judged fake"], ["genuine", "Judged genuine"], ["all", "All"]];
+const STATES = [
+  ["open", "Awaiting a verdict"],
+  ["fake", "Judged fake"],
+  ["genuine", "Judged genuine"],
+  ["all", "All"],
+];
 
 const campaignAddress = ({ item_id, start }) => address("campaign", { id: item_id, start });
 const campaignLink = (alert) => itemName(alert, (name) => el("a", { href: campaignAddress(alert) }, name));
@@ -15,7 +20,13 @@ function AlertsPage({ state: asked, from, change }) {
   return pageCard(
     "Alerts",
     `${ABOUT_CAMPAIGNS} Open one to see its raters and to decide.`,
-    el("div.controls", field("Show", choice(STATES, state, (state) => change({ state, from: "" })))),
+    el(
+      "div.controls",
+      field(
+        "Show",
+        choice(STATES, state, (state) => change({ state, from: "" })),
+      ),
+    ),
     answered(queue, ({ alerts, total }) => (alerts.length ? alertTable(alerts, campaignLink) : !total && empty(none))),
     h(Pager, { offset, size: ALERTS_PER_PAGE, total: queue.data?.total, change }),
   );

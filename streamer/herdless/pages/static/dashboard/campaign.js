@@ -13,8 +13,16 @@ function CampaignPage({ id, start, from, change, status }) {
   if (page.data || page.error) summary.current = page;
   const alert = summary.current?.data?.alert;
   useTitle(`Campaign on ${alert ? nameOf(alert) : id}`);
-  const ways = [el("a", { href: address("alerts") }, "All alerts"), el("a", { href: address("item", { id }) }, "The item")];
-  if (!alert) return pageCard(["Campaign on ", el("bdi", id)], joined(ways), answered(page, () => null));
+  const ways = [
+    el("a", { href: address("alerts") }, "All alerts"),
+    el("a", { href: address("item", { id }) }, "The item"),
+  ];
+  if (!alert)
+    return pageCard(
+      ["Campaign on ", el("bdi", id)],
+      joined(ways),
+      answered(page, () => null),
+    );
   return [
     pageCard(
       ["Campaign on ", el("bdi", nameOf(alert)), " ", verdictBadge(alert)],
@@ -49,13 +57,20 @@ function Verdict({ alert }) {
     if (last.sending) return;
     setLast({ sending: true });
     const { item_id, start, end } = alert;
-    const error = await post("verdicts", { item_id, start, end, verdict }).then(() => null, (refusal) => refusal);
+    const error = await post("verdicts", { item_id, start, end, verdict }).then(
+      () => null,
+      (refusal) => refusal,
+    );
     setLast(error ? { error } : { verdict, count: alert.count });
   };
   const button = (name, verdict, text) =>
     el(name, { onClick: () => send(verdict), "aria-disabled": Boolean(last.sending) }, text);
   const applied = last.verdict === "undo" ? !alert.judged : isJudged(alert, last);
-  const outcome = applied ? `Done: the score is ${fixed(alert.score)}.` : "Sent. Waiting for a worker to apply it.";
+  useEffect(() => {
+    if (last.verdict && applied) setLast({ ...last, done: true });
+  }, [last.verdict, applied]);
+  const waiting = last.done ? "It has been changed since." : "Sent. Waiting for a worker to apply it.";
+  const outcome = applied ? `Done: the score is ${fixed(alert.score)}.` : waiting;
   return [
     el(
       "div.controls",
@@ -81,7 +96,10 @@ function CampaignHistory({ alert }) {
 }
 
 function ratingTable(ratings) {
-  const other = (alert) => [el("a", { href: campaignAddress(alert) }, el("bdi", nameOf(alert))), alert.verdict && ` (${alert.verdict})`];
+  const other = (alert) => [
+    el("a", { href: campaignAddress(alert) }, el("bdi", nameOf(alert))),
+    alert.verdict && ` (${alert.verdict})`,
+  ];
   const others = ({ campaigns, other_campaigns }) => {
     const more = other_campaigns > campaigns.length && `${whole(other_campaigns - campaigns.length)} more`;
     return other_campaigns ? joined([...campaigns.map(other), more]) : "None";

@@ -80,5 +80,8 @@ function useAnswer(path, { typed = false, refresh = TIMING.refresh, timeout } = 
 /** Draws an answer, or says why there is none. Data that could not be refreshed says how old it is. */
 function answered({ data, error, received }, draw) {
   const age = received && ` This is how it stood at ${received.toLocaleTimeString()}.`;
-  return [error && el("p.problem", error.message, age), data ? draw(data) : !error && el("p.empty.loading", "Loading…")];
+  return [
+    error && el("p.problem", error.message, age),
+    data ? draw(data) : !error && el("p.empty.loading", "Loading…"),
+  ];
 }

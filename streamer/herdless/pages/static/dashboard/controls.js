@@ -6,7 +6,11 @@ const field = (text, control) => el("label", el("span.note", text), control);
 /** `options` are pairs of a value and its text. */
 function choice(options, value, choose) {
   const onChange = (event) => choose(event.target.value);
-  return el("select", { value, onChange }, options.map(([value, text]) => el("option", { key: value, value }, text)));
+  return el(
+    "select",
+    { value, onChange },
+    options.map(([value, text]) => el("option", { key: value, value }, text)),
+  );
 }
 
 function textInput(value, type, properties) {

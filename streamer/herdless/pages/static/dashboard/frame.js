@@ -1,6 +1,11 @@
 // The dashboard's frame: which page is shown, what is wrong with the service, and asking for the token.
 
-const TABS = [["items", "Items"], ["alerts", "Alerts"], ["models", "Models"], ["user", "Users"]];
+const TABS = [
+  ["items", "Items"],
+  ["alerts", "Alerts"],
+  ["models", "Models"],
+  ["user", "Users"],
+];
 
 /** The page's component, and the tab that it is under. */
 function pageFor({ page, parameters }) {
@@ -26,7 +31,11 @@ function Frame({ signIn }) {
   const [Page, tab] = pageFor(place);
   const [status, locked] = [answer.data, answer.error?.status === 401];
   const link = ([page, text]) => el("a", { href: address(page), "aria-current": page === tab ? "page" : null }, text);
-  const counts = () => [[status.items, "item"], [status.users, "user"], [status.workers.length, "worker"]];
+  const counts = () => [
+    [status.items, "item"],
+    [status.users, "user"],
+    [status.workers.length, "worker"],
+  ];
   return [
     el(
       "header",
@@ -34,7 +43,11 @@ function Frame({ signIn }) {
       el("nav", TABS.map(link)),
       status && el("span.note", { id: "summary" }, joined(counts().map((pair) => counted(...pair)))),
     ),
-    el("div.banner", { role: "alert" }, troubles(answer).map((text) => el("p", { key: text }, text))),
+    el(
+      "div.banner",
+      { role: "alert" },
+      troubles(answer).map((text) => el("p", { key: text }, text)),
+    ),
     el(
       "main.stack",
       { ref: main, tabIndex: -1 },

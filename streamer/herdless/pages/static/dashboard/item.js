@@ -46,7 +46,11 @@ function ItemPast({ item, status }) {
   const link = (alert) => el("a", { href: campaignAddress(alert) }, "Review this campaign");
   return [
     alerts.length > 0 && card("Campaigns", ABOUT_CAMPAIGNS, alertTable(alerts, link, "Alert")),
-    card("Ratings", "", answered(history, (data) => el("div.columns", itemFigures(item, data, alerts, status.levels)))),
+    card(
+      "Ratings",
+      "",
+      answered(history, (data) => el("div.columns", itemFigures(item, data, alerts, status.levels))),
+    ),
   ];
 }
 
@@ -56,7 +60,9 @@ function Forecast({ id, levels, next = "100", add = "0", rating, change }) {
   const ratings = levels.map(String).toReversed();
   const level = ratings.includes(rating) ? rating : ratings[0];
   const mistake = (title, least) => `“${title}” takes a whole number from ${least} to ${whole(MOST_RATINGS)}.`;
-  const mistakes = [ahead === null && mistake("Look ahead", 1), added === null && mistake("What if I add", 0)].filter(Boolean);
+  const mistakes = [ahead === null && mistake("Look ahead", 1), added === null && mistake("What if I add", 0)].filter(
+    Boolean,
+  );
   const asked = aboutItem(id, "forecast", { next: ahead, inject: added ? `${added}x${level}` : null });
   const forecast = useAnswer(mistakes.length ? null : asked, { typed: true });
   const number = (name, text, count) => {
@@ -70,7 +76,14 @@ function Forecast({ id, levels, next = "100", add = "0", rating, change }) {
       "div.controls",
       field("Look ahead", number("next", next, ahead)),
       field("What if I add", number("add", add, added)),
-      field("Ratings of", choice(ratings.map((each) => [each, each]), level, (rating) => change({ rating }))),
+      field(
+        "Ratings of",
+        choice(
+          ratings.map((each) => [each, each]),
+          level,
+          (rating) => change({ rating }),
+        ),
+      ),
     ),
     el(
       "div.outlook",

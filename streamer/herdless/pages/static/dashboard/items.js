@@ -22,9 +22,18 @@ function ItemsPage({ q = "", category = "", by: order, change, status }) {
   const controls = el(
     "div.controls",
     { role: "search" },
-    field("Search", textInput(q, (q) => change({ q }), { type: "search", placeholder: "Title or id" })),
-    field("Category", choice([["", "All"], ...categories], category, (category) => change({ category }))),
-    field("Order", choice(ORDERS, by, (by) => change({ by }))),
+    field(
+      "Search",
+      textInput(q, (q) => change({ q }), { type: "search", placeholder: "Title or id" }),
+    ),
+    field(
+      "Category",
+      choice([["", "All"], ...categories], category, (category) => change({ category })),
+    ),
+    field(
+      "Order",
+      choice(ORDERS, by, (by) => change({ by })),
+    ),
   );
   const draw = ({ items, min_ratings, complete }) => [
     !complete && el("p.note", "Still looking through the items. These are the best so far."),
@@ -63,7 +72,11 @@ function trafficTiles(samples) {
       "div.card.tile",
       el("span.note", title),
       el("strong", whole(values.at(-1) ?? 0)),
-      el("div.trend", el("svg", drawing, el("polyline", { points, stroke: color })), `Peak ${whole(peak)} in ${minutes}`),
+      el(
+        "div.trend",
+        el("svg", drawing, el("polyline", { points, stroke: color })),
+        `Peak ${whole(peak)} in ${minutes}`,
+      ),
     );
   };
   return el(

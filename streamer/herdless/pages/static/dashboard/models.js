@@ -2,21 +2,22 @@
 
 function ModelsPage({ id, status }) {
   useTitle(id ? `Model of ${categoryName(id)}` : "Models");
+  const answer = useAnswer(question("models", { category: id }));
   const link = ({ category }, name) => el("a", { href: address("models", { id: category }) }, name);
   const draw = ({ models, total }) => [
     !total && whyNoModel(id, status),
-    total > 0 && !status.fitted && el("p.note", "A refit on newer ratings is under way, so these may change."),
     total > models.length && el("p.note", `The ${models.length} largest of ${whole(total)} categories.`),
     id ? models.map((model) => modelPanel(model, status.levels)) : evidenceByCategory(models, status.levels, link),
+    total > 0 && !status.fitted && el("p.note", "A refit on newer ratings is under way, so these may change."),
   ];
   return [
     pageCard(
       "Models",
       ABOUT_HERDING,
-      status.fitted && [el("p.lead", status.herding.headline), conclusionDetails(status.herding)],
+      answer.data?.total > 0 && [el("p.lead", status.herding.headline), conclusionDetails(status.herding)],
       id && el("p", el("a", { href: address("models") }, "Show all categories")),
     ),
-    answered(useAnswer(question("models", { category: id })), draw),
+    answered(answer, draw),
   ];
 }
 

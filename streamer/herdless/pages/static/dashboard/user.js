@@ -36,10 +36,9 @@ function User({ id, change }) {
   useLayoutEffect(() => {
     if (padded) change({ id: id.trim() });
   }, [padded]);
-  return !padded && answered(list, (data) => [
-    recommendationsCard(data),
-    data.known && answered(statistics, statisticsCard),
-  ]);
+  return (
+    !padded && answered(list, (data) => [recommendationsCard(data), data.known && answered(statistics, statisticsCard)])
+  );
 }
 
 function recommendationsCard({ known, user_id, policy, options, items, titles }) {
@@ -59,7 +58,13 @@ function recommendationsCard({ known, user_id, policy, options, items, titles })
       ? `Their best options and items, under the “${policy}” policy.`
       : `No user “${user_id}” has a rating or a choice, so this is what any newcomer gets.`,
     options.length > 0 && el("div.tiles", options.map(option)),
-    items.length ? el("div", { key: known }, table(columns, items, (item) => item.item_id)) : empty("There is nothing new to offer."),
+    items.length
+      ? el(
+          "div",
+          { key: known },
+          table(columns, items, (item) => item.item_id),
+        )
+      : empty("There is nothing new to offer."),
     glossary([OPTION, ["Expected rating:", "what this user would probably give. The score is the same for everyone."]]),
   );
 }

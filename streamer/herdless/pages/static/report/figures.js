@@ -5,7 +5,12 @@ const fullName = (item) => (item.title ? `${item.title} (${item.item_id})` : ite
 /** Figure 6, from each category's percentiles. */
 function gapChart(gaps) {
   const traces = gaps.map(([name, x], at) => ({
-    ...line(categoryName(name), x, x.map((_, step) => step / 100), SERIES[at]),
+    ...line(
+      categoryName(name),
+      x,
+      x.map((_, step) => step / 100),
+      SERIES[at],
+    ),
     yhoverformat: ".0%",
   }));
   const y = { title: "Items within it", tickformat: ".0%" };
@@ -25,7 +30,12 @@ function promotionChart(details) {
   const traces = details.map(({ item, forecast }, at) => {
     const later = forecast.path_mean.map((mean, step) => mean - forecast.without.path_mean[step]);
     const rises = [forecast.mean_injected - forecast.raw_mean, ...later];
-    return line(`${fullName(item)}, ${counted(item.count, "rating")}`, [0, ...forecast.path_ratings], rises, SERIES[at]);
+    return line(
+      `${fullName(item)}, ${counted(item.count, "rating")}`,
+      [0, ...forecast.path_ratings],
+      rises,
+      SERIES[at],
+    );
   });
   return chart(traces, { x: { title: "Further ratings" }, y: { title: "Rise in the raw mean", rangemode: "tozero" } });
 }
@@ -37,7 +47,11 @@ function comparisons(found) {
     found.gaps.length > 0 &&
       figure("How far raw means are from scores", `By category${whose} (Figure 6).`, gapChart(found.gaps)),
     scoredAlike.length > 0 &&
-      figure("The same score, different raw means", "Two items of one category (Figure 7).", sameScoreChart(scoredAlike)),
+      figure(
+        "The same score, different raw means",
+        "Two items of one category (Figure 7).",
+        sameScoreChart(scoredAlike),
+      ),
     ratedAlike.length > 0 &&
       figure(
         `What ${ratedAlike[0].forecast.injected.at(-1)} top ratings would do`,

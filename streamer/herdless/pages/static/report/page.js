@@ -11,7 +11,14 @@ function Story({ item, history, alerts, forecast, levels, model, dumbbell, first
     { open, onToggle: (event) => setOpen(event.target.open) },
     el(
       "summary",
-      el("span.told", el("span", itemName(item, (name) => el("strong", name))), el("span", explainScore(item, model))),
+      el(
+        "span.told",
+        el(
+          "span",
+          itemName(item, (name) => el("strong", name)),
+        ),
+        el("span", explainScore(item, model)),
+      ),
       el("span.move", move, dumbbell(item)),
     ),
     open && [
@@ -27,7 +34,10 @@ function Story({ item, history, alerts, forecast, levels, model, dumbbell, first
 
 function stories(found, order, title, note) {
   const [details, { levels, model }] = [listed(found, order), found];
-  const dumbbell = dumbbells(details.map(({ item }) => item), levels);
+  const dumbbell = dumbbells(
+    details.map(({ item }) => item),
+    levels,
+  );
   const rows = details.map((each, at) => h(Story, { ...each, levels, model, dumbbell, first: at === 0 }));
   return rows.length > 0 && card(title, `${note} ${explainSelection(order, found.least)}`, dumbbellKey(), rows);
 }

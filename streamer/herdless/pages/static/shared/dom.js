@@ -28,7 +28,10 @@ function empty(...children) {
 
 /** Pairs of a term and its meaning. */
 function glossary(terms) {
-  return el("dl.note", terms.map(([term, meaning]) => el("div", el("dt", term), " ", el("dd", meaning))));
+  return el(
+    "dl.note",
+    terms.map(([term, meaning]) => el("div", el("dt", term), " ", el("dd", meaning))),
+  );
 }
 
 /** Each column is a heading, a function from a row to its cell, and the class of both if any. `keyOf` names a row. */
@@ -51,8 +54,23 @@ function Table({ columns, rows, keyOf, steady }) {
     },
     el(
       "table",
-      el("thead", el("tr", columns.map(([heading, , kind]) => el("th", { class: kind, scope: "col" }, heading)))),
-      el("tbody", shown.current.map((row) => el("tr", { key: keyOf(row) }, columns.map((each) => cell(row, each))))),
+      el(
+        "thead",
+        el(
+          "tr",
+          columns.map(([heading, , kind]) => el("th", { class: kind, scope: "col" }, heading)),
+        ),
+      ),
+      el(
+        "tbody",
+        shown.current.map((row) =>
+          el(
+            "tr",
+            { key: keyOf(row) },
+            columns.map((each) => cell(row, each)),
+          ),
+        ),
+      ),
     ),
   );
 }

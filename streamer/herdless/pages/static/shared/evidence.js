@@ -21,7 +21,9 @@ const hasFigures = (model) => model.corrected && !model.pooled && model.effect >
 function evidenceByCategory(models, levels, wrap = (_, name) => name) {
   const designs = Object.entries(DESIGNS).filter(([name]) => models.some(({ design }) => design === name));
   const pull = ({ pull, pull_low, pull_high }) =>
-    pull === null || pull_high - pull_low > WIDEST_PULL ? "–" : `${signed(pull)} (${signed(pull_low)} to ${signed(pull_high)})`;
+    pull === null || pull_high - pull_low > WIDEST_PULL
+      ? "–"
+      : `${signed(pull)} (${signed(pull_low)} to ${signed(pull_high)})`;
   const columns = [
     ["Category", (model) => wrap(model, el("bdi", categoryName(model.category))), "name"],
     ["Finding", (model) => model.finding, "text"],
@@ -37,7 +39,12 @@ function evidenceByCategory(models, levels, wrap = (_, name) => name) {
   ];
   return (
     models.length > 0 && [
-      card("By category", "", table(columns, models, (model) => model.category), designs.length > 0 && glossary(terms)),
+      card(
+        "By category",
+        "",
+        table(columns, models, (model) => model.category),
+        designs.length > 0 && glossary(terms),
+      ),
       models.filter(hasFigures).map((model) => modelPanel(model, levels)),
     ]
   );
@@ -52,7 +59,11 @@ function modelPanel(model, levels) {
     el("h2", el("bdi", categoryName(model.category)), " ", badges),
     el("p", model.grounds),
     hasFigures(model) &&
-      el("div.columns", h(Strength, { model }), figure("Which ratings sway which, θ", influence, influenceChart(model, levels))),
+      el(
+        "div.columns",
+        h(Strength, { model }),
+        figure("Which ratings sway which, θ", influence, influenceChart(model, levels)),
+      ),
   );
 }
 
@@ -82,7 +93,11 @@ function influenceChart(model, levels) {
     zmax: most,
     xgap: 2,
     ygap: 2,
-    colorscale: [[0, WARM], [0.5, "#f6f7f9"], [1, SCORE]],
+    colorscale: [
+      [0, WARM],
+      [0.5, "#f6f7f9"],
+      [1, SCORE],
+    ],
     colorbar: { thickness: 10, outlinewidth: 0 },
     hovertemplate: "Earlier %{x}s on the next %{y}: %{z:+.2f}<extra></extra>",
   };

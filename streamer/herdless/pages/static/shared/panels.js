@@ -39,7 +39,11 @@ function adjustment(value) {
 
 /** `wrap` makes the element around the title. The id is always shown, as titles repeat. */
 function itemName(item, wrap = (name) => name) {
-  const notes = [item.title && item.item_id, item.category && categoriesOf(item), item.available === false && "unavailable"].filter(Boolean);
+  const notes = [
+    item.title && item.item_id,
+    item.category && categoriesOf(item),
+    item.available === false && "unavailable",
+  ].filter(Boolean);
   return [wrap(el("bdi", nameOf(item))), " ", el("span.note.aside", joined(notes.map((note) => el("bdi", note))))];
 }
 
@@ -53,10 +57,18 @@ function itemTable(items, levels, name) {
     ["Raw mean", (item) => fixed(item.raw_mean), "number"],
     ["Ratings", (item) => whole(item.count), "number"],
     ["Herding", (item) => adjustment(item.herding_adjustment), "number"],
-    items.some((item) => item.campaign_adjustment) && ["Campaigns", (item) => adjustment(item.campaign_adjustment), "number"],
+    items.some((item) => item.campaign_adjustment) && [
+      "Campaigns",
+      (item) => adjustment(item.campaign_adjustment),
+      "number",
+    ],
     ["Raw mean and score", dumbbells(items, levels), "wide"],
   ];
-  return el("div.list", dumbbellKey(), table(columns, items, (item) => item.item_id));
+  return el(
+    "div.list",
+    dumbbellKey(),
+    table(columns, items, (item) => item.item_id),
+  );
 }
 
 function verdictBadge({ verdict }) {

@@ -8,7 +8,10 @@ const LONGEST_LABEL = 36;
 /** `x` and `y` are Plotly's axes, each with a `title`. A trace is in the key if it has a `name`. */
 function chart(traces, layout) {
   const named = traces.filter(({ name }) => name);
-  const key = el("ul.key", named.map((trace) => el("li", swatch(trace), el("bdi", trace.name))));
+  const key = el(
+    "ul.key",
+    named.map((trace) => el("li", swatch(trace), el("bdi", trace.name))),
+  );
   return el("div.figure", named.length > 0 && key, h(Plot, { traces, layout }));
 }
 
@@ -105,6 +108,9 @@ function line(name, x, y, color, dash) {
 }
 
 function band(name, x, low, high, color) {
-  const [edge, outline] = [[...x, ...x.toReversed()], [...low, ...high.toReversed()]];
+  const [edge, outline] = [
+    [...x, ...x.toReversed()],
+    [...low, ...high.toReversed()],
+  ];
   return { name, x: edge, y: outline, fill: "toself", fillcolor: `${color}22`, mode: "none", hoverinfo: "skip" };
 }

@@ -7,7 +7,7 @@ const signed = (value) => (Math.abs(value) < NOTICEABLE ? "0.00" : (value < 0 ? 
 const whole = (value) => Math.round(value).toLocaleString("en");
 const percent = (share) => `${whole(100 * share)}%`;
 const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
 const nameOf = (item) => item.title || item.item_id;
 const moment = (iso) => `${iso.slice(0, 10)} ${iso.slice(11, 16)}`;
 const period = ({ start, end }) => [...new Set([start, end].map(moment))].join(" to ");
@@ -16,7 +16,7 @@ const categoriesOf = (item) => (item.category === "default" ? "" : item.category
 
 /** The steps from raw mean to score, rounded so that they add up as shown. */
 function adjustments(item) {
-  const shown = (name) => Number(fixed(item[name] ?? item.score));
+  const shown = (name) => Number(fixed(item[name]));
   const [campaign, herding] = [shown("campaign_adjustment"), shown("herding_adjustment")];
   return { campaign, herding, prior: shown("score") - shown("raw_mean") - campaign - herding };
 }
@@ -34,7 +34,10 @@ function explainScore(item, model) {
   const reasons = [
     [campaign, `because a campaign of ${campaign < 0 ? "high" : "low"} ratings is held back`],
     [herding, `because earlier ratings ${swayed} swayed later raters ${herding < 0 ? "upward" : "downward"}`],
-    [prior, isPapers(model) ? "because this model pulls every score toward mid-scale" : "to allow for luck in who rated it"],
+    [
+      prior,
+      isPapers(model) ? "because this model pulls every score toward mid-scale" : "to allow for luck in who rated it",
+    ],
   ]
     .filter(([size]) => Math.abs(size) >= NOTICEABLE)
     .map(([size, why]) => `${fixed(Math.abs(size))} ${size < 0 ? "lower" : "higher"} ${why}`);
@@ -44,11 +47,13 @@ function explainScore(item, model) {
 
 const ABOUT_HERDING = "Herding is the pull of the ratings that people see on the ones that they give.";
 const ABOUT_CAMPAIGNS =
-  "A campaign is a run of very low or very high ratings that is unlike its item's history. It may be bought, or real news.";
+  "A campaign is a run of very low or very high ratings that is unlike its item's history. " +
+  "It may be bought, or real news.";
 
 function explainCampaign({ count, mean, newcomers, ...alert }) {
   const first = newcomers ? `${whole(newcomers)} of them came from newcomers, who` : "None came from a newcomer, who";
-  return `${counted(count, "rating")} that average ${fixed(mean)}, ${period(alert)} UTC. ${first} had rated nothing before.`;
+  const run = `${counted(count, "rating")} that average ${fixed(mean)}, ${period(alert)} UTC.`;
+  return `${run} ${first} had rated nothing before.`;
 }
 
 function explainForecast(forecast, levels) {
@@ -57,7 +62,9 @@ function explainForecast(forecast, levels) {
     `and ${fixed(forecast.mean_after_high)})`;
   const more = counted(forecast.next, "more rating");
   if (!forecast.without) return `After ${more} its average should be ${after}.`;
-  const added = forecast.injected.flatMap((count, level) => (count ? `${counted(count, "rating")} of ${levels[level]}` : []));
+  const added = forecast.injected.flatMap((count, level) =>
+    count ? `${counted(count, "rating")} of ${levels[level]}` : [],
+  );
   const fading =
     forecast.half_life === null
       ? " The effect never halves."
@@ -74,7 +81,8 @@ function explainForecast(forecast, levels) {
 
 /** Which items a list of corrections leaves out. */
 function explainSelection(order, least) {
-  const undone = order.endsWith("rated") && "whose correction for herding is not mostly cancelled by the other adjustments";
+  const undone =
+    order.endsWith("rated") && "whose correction for herding is not mostly cancelled by the other adjustments";
   const rules = [least > 1 && `with ${least} ratings or more`, undone].filter(Boolean);
   return rules.length ? `Only items ${rules.join(", ")}.` : "";
 }
