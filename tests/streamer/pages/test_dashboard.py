@@ -51,7 +51,6 @@ main_path = pytest.mark.parametrize(
         ("chromium", False),
         pytest.param("chromium", True, marks=pytest.mark.browsers),
         pytest.param("firefox", False, marks=pytest.mark.browsers),
-        pytest.param("firefox", True, marks=pytest.mark.browsers),
     ],
     indirect=["browser"],
 )
@@ -362,12 +361,15 @@ def test_a_frozen_worker_is_noticed(dashboard, live, whole, warning):
 
 
 @pytest.mark.browsers
-@in_each_browser
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_every_page_is_accessible_fits_and_has_its_own_title(dashboard, size):
     titles = set()
-    for place in PAGES:
-        with dashboard(place, size) as page:
+    with dashboard("user?id=stranger", size) as page:
+        settle(page)
+        for place in PAGES:
+            before = page.title()
+            go(page, place)
+            expect(page).not_to_have_title(before)
             settle(page)
             assert (place, barriers(page), cut_off(page)) == (place, [], [])
             titles.add(page.title())

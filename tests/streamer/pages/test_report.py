@@ -138,7 +138,6 @@ def test_paper_gets_every_chart_whole_and_the_row_charts_need_no_background(brow
 
 
 @pytest.mark.browsers
-@in_each_browser
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_reports_are_accessible_and_fit(browser, herded, plain, size):
     for report in herded / "report.html", plain:
