@@ -6,7 +6,11 @@ import tomllib
 import pytest
 
 from herdless.errors import InputError
+from herdless.settings.mapping import Mapping
+from herdless.settings.scale import Scale
 from herdless.settings.service import ConnectionSettings
+from herdless.sources.advice import advice
+from herdless.sources.sampling import Sample
 from tests.sources.recipes import recipe
 from tests.sources.records import Read, log
 
@@ -36,9 +40,18 @@ def test_a_tombstone_deletes_an_item_until_its_next_record(key):
     assert Read([source], log(entry, (key, None), entry)).titles == {"007": "Mug"}
 
 
-@pytest.mark.parametrize("key", [None, {"id": 1}])
+@pytest.mark.parametrize("key", [None, {"id": 1}, (7).to_bytes(8)])
 def test_a_tombstone_that_names_no_item_is_refused(key):
     assert "tombstone's key" in Read([{"kind": "catalog"}], log((key, None))).reasons[0]
+
+
+def test_a_column_that_marks_removed_rows_is_pointed_out_and_the_advice_works():
+    rows = [{"user_id": "ann", "item_id": "mug", "rating": 4, "deleted_at": when} for when in (None, "2024-03-14")]
+    source = {"kind": "ratings"}
+    (message,) = advice(Sample([], None, rows, False), Mapping("ratings"), None, [], Scale())
+    advised = tomllib.loads(message.partition(", give ")[2])
+    assert Read([source | advised], log(rows[0])).ratings == {("mug", 4): 1}
+    assert Read([source | advised], log(*rows)).ratings == {}
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from herdless.events.limits import MAX_NESTING
 from herdless.events.ratings import RatingRule
 from herdless.events.records import column_of, values_at
 from herdless.files.columns import REQUIRED, names_of
-from herdless.settings.mapping import Mapping
+from herdless.settings.mapping import FIELDS, Mapping
 from herdless.settings.scale import Scale
 from herdless.sources.sampling import Sample
 
@@ -31,10 +31,14 @@ def advice(sample: Sample, mapping: Mapping, events: Events, off_scale: list[flo
     if not rows:
         return
     known = paths_in(rows)
+    unread = [path for path in known if path not in mapping.paths]
     for name in dict.fromkeys([*REQUIRED[mapping.kind], *mapping.fields]):
         paths = mapping.paths_of(name)
         if paths and name not in mapping.defaults and not any(_cells(rows, path) for path in paths):
-            yield f"No record has {' or '.join(paths)}{_suggestion(mapping, name, known)}"
+            yield f"No record has {' or '.join(paths)}{_suggestion(mapping, name, unread)}"
+    if "deleted" in FIELDS[mapping.kind] and "deleted" not in mapping.fields:
+        for path in _usual_paths(mapping.kind, "deleted", unread):
+            yield f"If {path} marks what has been removed, give {mapping.spelled('fields', f'deleted={path}')}"
     for path, wanted in mapping.where.items():
         yield from _on_filter(path, _cells(rows, path), wanted)
     for name, removing in doubts.status_columns(known, mapping).items():
@@ -53,13 +57,16 @@ def paths_in(rows: list[Row]) -> list[str]:
     return [path for path, _ in counts.most_common() if not path.startswith("__")]
 
 
-def _suggestion(mapping: Mapping, name: str, known: list[str]) -> str:
-    unread = [path for path in known if path not in mapping.paths]
-    usual = [
-        path for group in names_of(mapping.kind, name) for path in unread if plain_name(path.split(".")[-1]) in group
-    ]
-    likely = difflib.get_close_matches(mapping.paths_of(name)[0], unread, 1, 0.8) + usual
+def _suggestion(mapping: Mapping, name: str, unread: list[str]) -> str:
+    likely = difflib.get_close_matches(mapping.paths_of(name)[0], unread, 1, 0.8) + _usual_paths(
+        mapping.kind, name, unread
+    )
     return f"; perhaps {mapping.spelled('fields', f'{name}={likely[0]}')}" if likely else ""
+
+
+def _usual_paths(kind: str, name: str, paths: list[str]) -> list[str]:
+    """Those that end in one of a field's usual names, the likeliest first."""
+    return [path for group in names_of(kind, name) for path in paths if plain_name(path.split(".")[-1]) in group]
 
 
 def _paths(value: Any, path: str, depth: int) -> Iterator[str]:

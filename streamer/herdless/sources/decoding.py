@@ -65,7 +65,7 @@ class CatalogDecoding(EventDecoding):
 
     def _item_in(self, key: Key) -> Any:
         if not isinstance(key, dict):
-            return key
+            return key if key and key.isprintable() else None
         return next((key[name] for path in self._paths for name in (path, path.split(".")[-1]) if name in key), None)
 
 
@@ -129,7 +129,7 @@ class ChangeDecoding:
         """A key with no column's name is taken for the column that names the thing."""
         if isinstance(key, str):
             field = "review_id" if self._mapping.kind == "ratings" else "item_id"
-            return dict.fromkeys(self._mapping.paths_of(field)[:1], key)
+            return dict.fromkeys(self._mapping.paths_of(field)[:1], key) if key.isprintable() else {}
         return key or {}
 
     def _replaced(self, rows: list[Row], records: Ints, decoded: Decoded) -> dict[int, Row]:
