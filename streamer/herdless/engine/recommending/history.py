@@ -7,11 +7,10 @@ import numpy as np
 from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.recommending.baselines import liking_of
 from herdless.engine.recommending.kinds import Kinds
-from herdless.engine.recommending.parameters import REPEATS
 from herdless.engine.recommending.statistics import Pairs
 from herdless.events.batches import Columns
 from herdless_models.arrays import Bools, Floats, Ints, starts_of
-from herdless_models.ranking.past import Past
+from herdless_models.ranking.past import VISIT_GAP, Past
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class History(Columns):
     final: Bools
     """Whether the user has rated it, or made a final choice of it such as a purchase."""
     purchases: Ints
-    """On how many separate occasions they made a final choice of it."""
+    """On how many separate visits they made a final choice of it."""
 
     @classmethod
     def of(cls, activity: Activity, pairs: Pairs, numbers: Ints, kinds: Kinds, levels: int) -> "History":
@@ -38,7 +37,7 @@ class History(Columns):
         bought = np.flatnonzero((activity.level == CHOSEN) & (strength == 1))
         bought = bought[np.argsort(pairs.of_entry[bought], kind="stable")]
         pair = pairs.of_entry[bought]
-        anew = (np.diff(pair, prepend=-1) > 0) | (np.diff(activity.time[bought], prepend=0) > REPEATS.gap)
+        anew = (np.diff(pair, prepend=-1) > 0) | (np.diff(activity.time[bought], prepend=0) > VISIT_GAP)
         strength = pairs.greatest(strength)[order]
         first_time = activity.time[pairs.latest]
         np.minimum.at(first_time, pairs.of_entry, activity.time)

@@ -46,11 +46,9 @@ class Quotas:
 
 @dataclass(frozen=True)
 class Repeats:
-    gap: int = 12 * 3600 * 10**6
-    """Microseconds between two purchases of an item, for the second to count as buying it again."""
     rate: float = 0.2
     people: int = 2
-    """An item is offered again if this share of its buyers, and this many, have bought it again."""
+    """An item is offered again if this share of its buyers, and this many, have bought it again on another visit."""
 
 
 @dataclass(frozen=True)

@@ -91,12 +91,12 @@ def test_an_option_that_people_rate_well_but_decline_is_not_everyones_first():
     assert (lists["devotee"].options[0].option, lists["buff0"].options[0].option) == ("a", "documentary")
 
 
-@pytest.mark.parametrize("options", ["category", "item"])
-def test_what_is_bought_weekly_is_offered_again_and_what_is_bought_once_is_not(options):
+@pytest.mark.parametrize(("options", "interval"), [("category", 7 * DAY), ("category", 7 * HOUR), ("item", 7 * DAY)])
+def test_what_is_bought_often_is_offered_again_and_what_is_bought_once_is_not(options, interval):
     random = np.random.default_rng(1)
     once = [random.permutation(60) for _ in range(40)]
     bought = [
-        (f"u{user}", item, 7 * DAY * week + 600 * user)
+        (f"u{user}", item, interval * week + 600 * user)
         for user in range(40)
         for week in range(8)
         for item in ("milk", f"tool{once[user][week]}")
