@@ -25,7 +25,7 @@ SETS = {
     "MovieLens, small": ("ml-latest-small/ratings.csv", Scale(0.5, 5, 0.5), "ml-latest-small/movies.csv"),
 }
 """Under --data: the ratings, their scale and their catalogue."""
-PLACEBOS = range(100, 120)
+PLACEBOS = range(100, 110)
 
 
 @cache
