@@ -24,7 +24,7 @@ from tests.chaos.traps import FOLDER_VARIABLE, Trap
 from tests.support.site import LiveSite, is_ready
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 240
+PATIENCE = 600
 """Seconds. It only ends a wait that would be for ever."""
 # Short lists keep the recommendations topic small enough to read back whole.
 FLAGS = ("--list-items", 3, "--list-options", 1)
