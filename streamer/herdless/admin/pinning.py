@@ -49,7 +49,8 @@ def pins_end(topics: Topics) -> int:
 def restore_pins(tables: TableReader, topics: Topics, scoring: ScoringSettings) -> None:
     """Bring the models up to the pins topic. A refit under way loses its claim by this, and runs again on top of it."""
     fits, place = Fits(tables.client, tables.deployment), (topics.pins, 0)
-    while fits.latest().pins != (end := pins_end(topics)):
+    # Asked without our claim, which a worker that does the same may have taken.
+    while tables.fits.latest().pins != (end := pins_end(topics)):
         with suppress(FencedError):
             fit, held = fits.claim(), fits.scores() or ModelSet.default(scoring)
             models = held
