@@ -53,7 +53,10 @@ def closed_loop(sites: int, seed: int) -> Iterator[list[str]]:
     """The mean error of the scores of a site that shows them, and its root mean square, averaged over a few sites."""
     yield ["Site", "Raw mean on show", *(f"Score on show, generation {number}" for number in range(1, GENERATIONS))]
     for blind_share, stated in ((0.1, True), (0.1, False), (0.0, True), (0.0, False)):
-        world, rngs = replace(LOOP, blind_share=blind_share), [[seed, site] for site in range(max(sites // 100, 1))]
+        world, rngs = (
+            replace(LOOP, blind_share=blind_share),
+            [[seed, len(KINDS), site] for site in range(max(sites // 100, 1))],
+        )
         errors = [list(generations(world, np.random.default_rng(rng), stated)) for rng in rngs]
         figures = np.mean([[(error.mean(), np.sqrt(np.mean(error**2))) for error in site] for site in errors], axis=0)
         name = f"{blind_share:.0%} blind, " + ("with `shown`" if stated else "without `shown`")

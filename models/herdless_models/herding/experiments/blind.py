@@ -30,8 +30,9 @@ class BlindResult:
     """The part of the pull that moves raters who agree with that average too."""
     closeness: Finding
     """How much nearer the rating comes to that average, as a share of a blind one's distance."""
+    stated: float
     apart: float
-    """How far the averages that the site says it showed lay above the ratings, times their share of all ratings."""
+    """The share of sighted ratings that say what was shown; and that share times how far it lay above them."""
     deviation: float
     """Of a rating."""
     positions: Floats
@@ -67,7 +68,8 @@ def measure(whole: Trial, n_levels: int, n_groups: int) -> BlindResult | None:
     checked, deviation = randomness.check(whole), float(seen.level.std()) + 1e-3
     wider = np.sqrt(checked.clumping + (checked.imbalance * deviation / lift.site.error[0]) ** 2)
     lift, pull, push, closeness = (finding.times(1, wider) for finding in (lift, pull, push, closeness))
-    apart = float(np.average(np.nan_to_num(seen.shown - seen.level), weights=trial.weight * trial.sighted))
+    display = [~np.isnan(seen.shown), np.nan_to_num(seen.shown - seen.level)]
+    stated, apart = np.average(display, axis=1, weights=trial.weight * trial.sighted).tolist()
     positions = np.quantile(seen.count + 1, np.linspace(0.025, 0.975, 20))
     ratings = np.bincount(seen.group[seen.blind], minlength=n_groups + 1)
-    return BlindResult(lift, pull, push, closeness, apart, deviation, positions, ratings, checked.evidence)
+    return BlindResult(lift, pull, push, closeness, stated, apart, deviation, positions, ratings, checked.evidence)

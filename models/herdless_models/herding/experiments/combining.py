@@ -26,6 +26,8 @@ class CombiningParameters:
     """Of the push and the lift that the order of ratings suggests. The lift's is in deviations of a rating."""
     pull_effect: float = 0.25
     """About how far a pull of 1 moves scores, likewise."""
+    lift_on_show: float = 0.8
+    """A raw mean holds about this share of the next rating's lift, as earlier ratings were lifted less."""
     least_say: float = 0.2
     """A correction is said to rest on the strongest design that has this share of the weight, or shows herding."""
     telling_lift: float = 0.05
@@ -112,5 +114,6 @@ def _beside(measured: Estimate, suggested: Floats, doubt: float) -> Floats:
 def _late_lift(lift: Estimate, pull: Floats, form: Form, hidden: BlindResult) -> Estimate:
     """From that of the experiment's ratings, to that after a long history and with its raw mean on show."""
     reach = float(np.interp(np.log(hidden.positions), np.log(KNOTS), form.curve).mean())
-    by_display = reach * pull / (1 - reach * pull) * hidden.apart
+    below_raw = hidden.apart + hidden.stated * (1 - PARAMETERS.lift_on_show) * lift.value
+    by_display = reach * pull * below_raw / (1 - reach * pull * PARAMETERS.lift_on_show)
     return Estimate(lift.value - by_display, lift.error).times(float(form.curve.max()) / max(reach, 0.2))
