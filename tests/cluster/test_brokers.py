@@ -68,6 +68,8 @@ def test_work_goes_on_while_any_one_broker_is_frozen(tmp_path, brokers, redis_se
                     rig.wait_until_ready()
                     waits.append(time.monotonic() - began)
                 brokers.restore()
+                # One request, with no patience of the test's around it: the broker that is back must be known again.
+                assert rig.topics.ends(rig.topics.inputs)
             with frozen(brokers[0].pid):
                 rig.add_worker()
                 rig.run("status")

@@ -79,4 +79,5 @@ def consumer(settings: ConnectionSettings, **options: Any) -> KafkaConsumer:
 
 
 def admin(settings: ConnectionSettings) -> KafkaAdminClient:
-    return _client(KafkaAdminClient, settings, {"request_timeout_ms": _CONNECT_MS})
+    # It forgets a broker that the cluster has dropped, and hears of its return only from this periodic refresh.
+    return _client(KafkaAdminClient, settings, {"request_timeout_ms": _CONNECT_MS, "metadata_max_age_ms": 3000})
