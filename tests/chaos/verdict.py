@@ -121,9 +121,6 @@ def _last_records(rig, name):
     """
     decode, wrongs, examples = msgspec.json.Decoder(Seen).decode, Counter(), {}
     newest, last = {}, {}
-    # Rebuilt tables cannot know what was published before them, so an item that is named but not yet rated gets a
-    # tombstone. That one is not final.
-    may_open_with_tombstone = name == "scores" and rig.reader.deployment.rebuilt
     for message in _read(rig, name, "read_uncommitted"):
         key, value = message.key(), message.value()
         if value is not None:
@@ -132,8 +129,7 @@ def _last_records(rig, name):
                 wrongs[wrong] += 1
                 examples.setdefault(wrong, f"{key} at offset {message.offset()}: {newest.get(key)}, then {seen}")
             newest[key] = seen
-        if key in newest or not may_open_with_tombstone:
-            last[key] = value
+        last[key] = value
     committed = {message.key(): message.value() for message in _read(rig, name, "read_committed")}
     committed, last = ({k.decode(): msgspec.json.decode(v) for k, v in d.items() if v} for d in (committed, last))
     problems = [f"{name}: {wrong}, {times} times, such as {examples[wrong]}" for wrong, times in wrongs.items()]

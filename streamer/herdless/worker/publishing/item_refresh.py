@@ -63,7 +63,7 @@ async def refresh_items(
         due = np.flatnonzero(moved | relisted | news | (rated.latest != heads.latest))
         after.put("directory", keys[due], pack_rows(directory.take(due)))
 
-        had_record = present(head_blobs) | context.tables.deployment.rebuilt
+        had_record = present(head_blobs)
         found = find_alerts(logs.take(merged), rated.about.take(merged), models, scale, version)
         outputs = {
             "scores": _scores(directory, scored, due[had_record[due]], version),
