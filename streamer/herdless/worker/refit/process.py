@@ -8,6 +8,7 @@ import time
 
 import msgspec
 from msgspec.structs import replace
+from numba.core.event import install_timer
 
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.events.times import next_version
@@ -101,7 +102,7 @@ class Refitter:
 
     def _refit(self) -> None:
         """A refit that fails keeps the old models, and says why."""
-        tables, began = self.tables, time.monotonic()
+        tables, began, compiling = self.tables, time.monotonic(), [0.0]
         fits = Fits(tables.client, tables.deployment)
         fit, request, states = fits.claim(), fits.requested(), tables.states()
         version, models, crowd = next_version(fit.version), None, None
@@ -112,7 +113,8 @@ class Refitter:
                     f"{fit.attempts} refits in a row were cut short; is their process out of memory?"
                 )
             held = fits.scores() or ModelSet.default(self.settings.scoring)
-            models, crowd = fit_models(tables, held, self.settings.scoring, self.settings.recommending, version)
+            with install_timer("numba:compiler_lock", compiling.append):
+                models, crowd = fit_models(tables, held, self.settings.scoring, self.settings.recommending, version)
             fit = replace(fit, version=version, changes=states.changes, events=states.events, failure=None)
             fit = replace(fit, settings=self._fingerprint)
             log.info("Refitted %d categories in %.1f s", len(models.categories), time.monotonic() - began)
@@ -121,7 +123,9 @@ class Refitter:
         except Exception as error:
             log.exception("The refit failed, so the old models stay")
             fit = replace(fit, failure=f"{type(error).__name__}: {error}")
-        fit = replace(fit, attempts=0, request=request, ended=tables.control.clock(), seconds=time.monotonic() - began)
+        # The next refit waits in proportion to this one's length, and will not have to compile again.
+        seconds = time.monotonic() - began - sum(compiling)
+        fit = replace(fit, attempts=0, request=request, ended=tables.control.clock(), seconds=seconds)
         fits.commit(fit, models, crowd)
 
     async def _publish(self) -> None:
