@@ -73,12 +73,15 @@ def test_neither_a_slow_redis_nor_compression_fills_memory(tmp_path, kafka):
     with stage(tmp_path, kafka, shards=1) as (rig, _, proxy):
         worker = rig.add_worker()
         rig.wait_until_ready()
+        # The same ratings without padding, so that the compiled code is loaded before memory is first read.
+        produce(rig, map(rating, range(500)))
+        rig.catch_up()
         agents, control = worker.processes()[0], rig.reader.control
         sizes = [agents.memory_info().rss]
 
         def read():
             sizes.append(agents.memory_info().rss)
-            return control.offsets().get((rig.connection.topic("ratings"), 0), 0)
+            return control.offsets().get((rig.connection.topic("ratings"), 0), 0) - 500
 
         proxy.delay(0.2)
         padded = (b'%b,"padding":"%b"}' % (rating(n % 500)[:-1], padding.encode()) for n in range(events))

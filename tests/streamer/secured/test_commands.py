@@ -67,7 +67,8 @@ def test_every_command_works_and_shows_no_secret(secured):
     assert counts() == {"lamp": 30, "desk": 30}
     assert "default" in run(in_url, "refit")
     assert "60 ratings" in run(scram_512, "export", "saved")
-    run(plain, "evaluate", "live")
+    shown.append(plain.run("evaluate", "live", status=2).stderr)
+    assert "no impression has" in shown[-1]  # Which it knows only from reading the tables.
     shown += [page(worker, path) for path in PAGES]
     shown += [" ".join(process.cmdline()) for process in worker.descendants()]
     shown += [path.read_text() for path in (site.folder / "saved").iterdir()]
