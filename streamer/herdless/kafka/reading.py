@@ -27,9 +27,16 @@ def read_topic(connection: ConnectionSettings, name: str, *, from_start: bool, f
 
 
 def read_between(
-    connection: ConnectionSettings, starts: Offsets, ends: Offsets | None, isolation: str = "read_committed"
+    connection: ConnectionSettings,
+    starts: Offsets,
+    ends: Offsets | None,
+    isolation: str = "read_committed",
+    most: int = 5000,
 ) -> Iterator[list[Any]]:
-    """Batches of records up to at least the `ends`, or for ever without them. Our outputs come as JSON."""
+    """Batches of at `most` so many records of one partition, up to at least the `ends` or for ever without them.
+
+    Our outputs come as JSON.
+    """
     if starts == ends:
         return
     consumer = clients.consumer(connection, isolation_level=isolation, auto_offset_reset="earliest")
@@ -40,7 +47,7 @@ def read_between(
             consumer.seek(partition, starts[partition])
         reached, idle, as_json = starts, 0, AvroAsJson(connection).convert
         while ends is None or any(offset < ends.get(place, 0) for place, offset in reached.items()):
-            yield from map(as_json, consumer.poll(timeout_ms=POLL_MS, max_records=5000).values())
+            yield from map(as_json, consumer.poll(timeout_ms=POLL_MS, max_records=most).values())
             if ends is None:
                 continue
             before, reached = reached, {partition: consumer.position(partition) for partition in partitions}

@@ -1,9 +1,8 @@
 """A new deployment's first ratings show whether its scale is right, before a wrong one refuses a whole site."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from heapq import nsmallest
-from itertools import chain
 from typing import Any
 
 from herdless.errors import InputError
@@ -13,6 +12,8 @@ from herdless.worker.context import Context
 
 FIRST_RECORDS, FAILURES = 1000, 50
 """A scale is wrong if this many of so many first records hold a rating that is off it."""
+RECORDS_AT_ONCE = 100
+"""Few, as each may unpack to 256 KiB."""
 
 
 class ScaleProbation:
@@ -39,9 +40,8 @@ class ScaleProbation:
 
     def _judge(self) -> bool:
         """Whether there are enough ratings to be sure of the scale."""
-        first, tables = self._first_records(), self.context.tables
-        by_topic = {topic: [record for record in first if record.topic == topic] for topic in self._topics}
-        wrong = [rating for topic, own in by_topic.items() if own for rating in self._off_scale(topic, own).values()]
+        first, tables = nsmallest(FIRST_RECORDS, self._openings()), self.context.tables
+        wrong = [rating for _, rating in first if rating is not None]
         if len(wrong) < FAILURES:
             return len(first) == FIRST_RECORDS
         tables.control.store_probation(Probation.FAILED)
@@ -51,10 +51,13 @@ class ScaleProbation:
             "or with --trust-scale if those ratings are mistakes."
         )
 
-    def _first_records(self) -> list[Any]:
+    def _openings(self) -> Iterator[tuple[tuple[int, int, int, str], float | None]]:
+        """Each partition's first records: their place in time, and their rating if it is off the scale."""
         topics = self.context.topics
         starts = topics.starts(self._topics)
         ends = {place: min(end, starts[place] + FIRST_RECORDS) for place, end in topics.ends(self._topics).items()}
-        records = chain.from_iterable(read_between(topics.connection, starts, ends))
-        heads = (record for record in records if record.offset < ends[record.topic, record.partition])
-        return nsmallest(FIRST_RECORDS, heads, key=lambda r: (r.timestamp or 0, r.offset, r.partition, r.topic))
+        for batch in read_between(topics.connection, starts, ends, most=RECORDS_AT_ONCE):
+            if records := [record for record in batch if record.offset < ends[record.topic, record.partition]]:
+                wrong = self._off_scale(records[0].topic, records)
+                for row, record in enumerate(records):
+                    yield (record.timestamp or 0, record.offset, record.partition, record.topic), wrong.get(row)
