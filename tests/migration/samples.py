@@ -33,7 +33,9 @@ class Sample:
 
         for key, value in self._tables.items():
             key = key.replace(self._prefix, prefix)
-            if isinstance(value, dict):
+            if isinstance(value, dict) and "scores" in value:
+                client.zadd(key, {bytes.fromhex(member): score for member, score in value["scores"].items()})
+            elif isinstance(value, dict):
                 client.hset(key, mapping={renamed(field): bytes.fromhex(entry) for field, entry in value.items()})
             elif isinstance(value, list):
                 client.sadd(key, *map(bytes.fromhex, value))

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole. `format1/make.py` says how the sample was made."""
+"""What release 0.1.0 stored opens whole. `make_sample.py` says how the sample was made."""
 
 from pathlib import Path
 
