@@ -3,6 +3,7 @@ import tomllib
 from types import SimpleNamespace
 
 import pytest
+from aiokafka.consumer import fetcher
 
 from tests.support.servers import running_kafka, running_redis
 
@@ -12,6 +13,17 @@ def pytest_configure(config):
     project = tomllib.loads(config.inipath.read_text("utf-8"))
     suites = [marker.partition(":")[0] for marker in project["tool"]["pytest"]["ini_options"]["markers"]]
     config.option.markexpr = config.option.markexpr or f"not ({' or '.join(suites)})"
+
+
+STOCK_READER = {name: getattr(fetcher, name) for name in ("MemoryRecords", "PartitionRecords", "FetchResult")}
+
+
+@pytest.fixture(autouse=True)
+def stock_aiokafka():
+    """A rebuild installs its own reader of records for the whole process, which the next test must not inherit."""
+    yield
+    for name, stock in STOCK_READER.items():
+        setattr(fetcher, name, stock)
 
 
 @pytest.fixture(scope="session")

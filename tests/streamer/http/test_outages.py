@@ -37,8 +37,9 @@ def test_health_and_metrics_answer_while_redis_does_not(tmp_path, vacant, monkey
             assert api.ask("/v1/items/kettle/score").json["error"] == "unavailable"
         api.wait_until_ready()
         redis.kill()
-        for route in ROUTES:
-            reply = api.ask(route.path.replace("{id}", "x"), **({"q": "x"} if "search" in route.path else {}))
+        required = {"/v1/search": {"q": "x"}, "/v1/scores": {"ids": "x"}}
+        for route in (route for route in ROUTES if not route.writes):
+            reply = api.ask(route.path.replace("{id}", "x"), **required.get(route.path, {}))
             assert (reply.status, reply.headers["Retry-After"]) == (503, "1")
             assert "Redis" in reply.json["message"]
         assert (api.ask("/health/live").status, api.ask("/health/ready").status) == (200, 503)

@@ -10,7 +10,8 @@ def assert_outputs_match(site, reference):
     assert all(score["category"] == reference.categories[item].split("|")[0] for item, score in scores.items())
     assert lists.keys() == seen.keys()
     for user, record in lists.items():
-        assert not {item["item_id"] for item in record["items"]} & (seen[user] | reference.unavailable)
+        assert not {item["item_id"] for item in record["items"]} & reference.unavailable
+        assert not {item["item_id"] for item in record["items"] if item["reason"] != "again"} & seen[user]
 
 
 def assert_versions_never_fall(site, topic):

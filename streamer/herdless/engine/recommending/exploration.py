@@ -8,6 +8,7 @@ from herdless.engine.recommending.eligibility import Eligibility
 from herdless.engine.recommending.parameters import EXPLORATION
 from herdless.engine.recommending.ranking import EXPLORE, NEW, Ranked
 from herdless_models.arrays import Floats, Ints, Keys
+from herdless_models.crowd.picking import pair_codes
 
 
 def explore(ranked: Ranked, audience: Audience, eligibility: Eligibility, by_option: Ints) -> None:
@@ -23,6 +24,9 @@ def explore(ranked: Ranked, audience: Audience, eligibility: Eligibility, by_opt
     new = _new_items(audience, eligibility, users, seeds[users])
     offers = np.column_stack([np.where(_draw(seeds[users], 1) < 0.5, new, -1), by_option[users], new])
     offers[(offers[:, :, None] == ranked.item[users, None]).any(axis=2)] = -1
+    # An item that is bought again may be offered, but it has nothing to teach.
+    had = pair_codes(audience.history.user, audience.history.item)
+    offers[np.isin(pair_codes(users[:, None], offers.clip(0)), had)] = -1
     item = offers[np.arange(len(users)), (offers >= 0).argmax(axis=1)]
     users, reason, item = users[item >= 0], np.where(item == new, NEW, EXPLORE)[item >= 0], item[item >= 0]
     ranked.item[users, -1], ranked.reason[users, -1], ranked.because[users, -1] = item, reason, -1
