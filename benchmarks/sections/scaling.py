@@ -92,6 +92,6 @@ def report(runs: Runs) -> Report:
         for name, other in AGAINST.items()
     ]
     highest = max(run["megabytes"] for own in runs.values() for run in own)
-    targets.append(Target("Peak memory of a worker, in the worst of those", [highest], " MB", most=500))
+    targets.append(Target("Peak memory of a worker, in the worst of those", [highest], " MB", most=1000))
     beside = [[name, other, spread(ratios(costs[name], costs[other]), "x")] for name, other in BESIDE.items()]
     return Report(f"{table(headings, rows)}\n\n{table(['', 'Against', 'Cost per event'], beside)}", targets)

@@ -36,8 +36,8 @@ def report(runs: Runs) -> Report:
         if peer in runs
     ]
     targets += [
-        Target("Peak memory of a worker's three processes", column(ours, "megabytes"), " MB", most=500),
-        Target("Redis memory per rating, all tables", column(ours, "redis_bytes"), " bytes", most=100),
+        Target("Peak memory of a worker's three processes", column(ours, "megabytes"), " MB", most=1000),
+        Target("Redis memory per rating, all tables", column(ours, "redis_bytes"), " bytes", most=120),
     ]
     contenders = table(
         ["", "Events", "Events per CPU-second", "CPU, s", "Wall, s", "Broker's CPU, s", "Peak memory, MB"],

@@ -80,6 +80,7 @@ def site(request):
     return read_site(DATA / request.param, FileSettings(), ScoringSettings(scale=REAL[request.param]))
 
 
+@pytest.mark.published
 def test_real_forecasts_beat_img_and_match_the_bayesian_average(site, monkeypatch):
     for slow in ("heard-paper", "heard-constant"):
         monkeypatch.delitem(MODELS, slow)

@@ -52,6 +52,7 @@ def test_the_ticker_keeps_titles_as_text_and_says_nothing_twice():
 
 
 @needs_servers
+@pytest.mark.stack
 def test_the_demo_finds_herding_ignores_a_real_deployment_and_cleans_up(tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     real = {"HERDLESS_KAFKA": f"127.0.0.1:{free_port()}", "HERDLESS_PREFIX": "real", "HERDLESS_SCALE": "0:1"}

@@ -26,6 +26,7 @@ def read(name):
         ]
 
 
+@pytest.mark.published
 def test_a_stream_of_magazine_ratings_scores_like_the_file(site):
     events = read("amazon-magazines.csv.gz")
     site.start_worker()
@@ -42,6 +43,7 @@ def test_a_stream_of_magazine_ratings_scores_like_the_file(site):
     assert np.sqrt(np.mean([(score["score"] - streamed[score["item_id"]]["score"]) ** 2 for score in filed])) < 0.002
 
 
+@pytest.mark.published
 def test_every_film_rater_gets_a_list_and_the_right_statistics(site):
     reference = Reference(read("movietweetings.csv.gz"))
     site.start_worker("--scale", "0:10")
