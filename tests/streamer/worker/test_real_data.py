@@ -45,7 +45,12 @@ def test_a_stream_of_magazine_ratings_scores_like_the_file(site):
 
 @pytest.mark.published
 def test_every_film_rater_gets_a_list_and_the_right_statistics(site):
-    reference = Reference(read("movietweetings.csv.gz"))
+    events = read("movietweetings.csv.gz")
+    reference, by_user = Reference(events), defaultdict(list)
+    for event in sorted(events, key=lambda event: -float(event["timestamp"])):
+        by_user[event["user_id"]].append(event["item_id"])
+    # A refit sees only each user's latest thousand.
+    sampled = {(user, item) for user, items in by_user.items() for item in list(dict.fromkeys(items))[:1000]}
     site.start_worker("--scale", "0:10")
     site.run("send", DATA / "movietweetings.csv.gz")
     site.settle()
@@ -60,7 +65,7 @@ def test_every_film_rater_gets_a_list_and_the_right_statistics(site):
     for (user, item), rating in reference.ratings.items():
         genres = set(reference.categories[item].split("|"))
         for genre in genres:
-            for sums in own[user][genre], crowd[genre]:
+            for sums in [own[user][genre], crowd[genre]][: 1 + ((user, item) in sampled)]:
                 sums[0] += 1 / len(genres)
                 sums[1] += math.log((rating + 1) / 12) / len(genres)
 
