@@ -37,6 +37,8 @@ TROUBLES = [
     ({"herdless_refit_failed{}": "1+0x120"}, ["HerdlessRefitFailing"]),
     ({"herdless_refit_timestamp_seconds{}": "0+0x120"}, ["HerdlessModelsStale"]),
     ({REQUESTS % 503: "0+50x120"}, ["HerdlessHttpErrors"]),
+    ({'herdless_refusing_all{kind="ratings"}': "1+0x120"}, ["HerdlessRefusingAll"]),
+    ({"herdless_settings_overruled{}": "1+0x120"}, ["HerdlessSettingsDiffer"]),
 ]
 
 
