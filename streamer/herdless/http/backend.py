@@ -14,6 +14,7 @@ from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
 
 T = TypeVar("T")
+MOST_WAITING = 256
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,8 @@ class Backend:
         self.session: Session | None = None
         self.trouble = "the worker is starting"
         """Why there is no session, while there is none."""
-        self._quick, self._slow = Lane("requests waiting", 256), Lane("costly requests waiting", 16)
+        self._quick, self._slow = Lane("requests waiting", MOST_WAITING), Lane("costly requests waiting", 16)
+        self._upkeep = Lane("upkeep", 1)
 
     async def quick(self, job: Callable[[Session], T]) -> T:
         """For a few milliseconds' work. Such jobs take turns, so they may use the session's caches."""
@@ -66,7 +68,7 @@ class Backend:
                     if self.session is None:
                         self.session = await asyncio.to_thread(self._guarded, lambda: Session(self.settings))
                     await self._run(self._quick, Session.keep_up)
-                    await self._run(self._quick, Session.prepare_recommender)
+                    await self._run(self._upkeep, Session.prepare_recommender)
             except Exception:
                 log.exception("The HTTP server cannot read the tables")
                 self.session, self.trouble = None, "the tables cannot be read; see the worker's log"

@@ -2,6 +2,7 @@
 
 import math
 import time
+from threading import Lock
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from herdless.engine.facts.users import Users
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.scoring.directory import Lookup
 from herdless.errors import HerdlessError
+from herdless.http.score_cache import ScoreCache
 from herdless.http.traffic import Traffic
 from herdless.settings.worker import Settings
 from herdless.tables.in_force import in_force
@@ -31,16 +33,20 @@ class OutdatedError(HerdlessError):
 
 
 class Session:
-    """Any thread may read `tables` and the view's models. Only one may call the methods."""
+    """Any thread may use `tables`, `score_cache` and the view's models. But for `prepare_recommender`, only one may
+    call the methods.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.tables = TableReader.connect(settings.connection)
         self._settings, self._in_force = settings, in_force(self.tables.client, settings)
         self.view = View(self.tables, self._in_force.scoring, self._in_force.recommending)
         self.traffic = Traffic(self.tables.control)
+        self.score_cache = ScoreCache(self.tables, self.view.models)
         self.categories: set[str] = set()
         """Those known to exist. It is replaced whole, so any thread may use it."""
         self._recommender: Recommender | None = None
+        self._preparing = Lock()
         self._refreshed_at = self._asked_at = self._recommended_at = -math.inf
         self._read: tuple[Lookup | None, int] = None, 0
         """The cache that has been read ahead into, and how far."""
@@ -54,8 +60,10 @@ class Session:
 
     def recommender(self) -> Recommender:
         self._recommended_at = time.monotonic()
-        self._recommender = self._recommender or self.view.recommender()
-        return self._recommender
+        if not (recommender := self._recommender):
+            with self._preparing:
+                self._recommender = recommender = self.view.recommender()
+        return recommender
 
     def keep_up(self) -> None:
         """Call it every FRESH seconds, between requests."""
@@ -63,14 +71,15 @@ class Session:
             self._refresh()
 
     def prepare_recommender(self) -> None:
-        """Likewise. A recommender builds its pool and fills its cache on first use, which no request should pay for."""
+        """Likewise, but beside the requests, which get the last recommender until the next has built its pool."""
         if time.monotonic() - self._recommended_at > ATTENTION:
             self._recommender = None
-        elif (latest := self.view.recommender()) is not self._recommender:
-            latest.recommend(_NOBODY)
-            self._recommender = latest
-        if self._recommender:
-            self._read_ahead(self._recommender)
+            return
+        with self._preparing:
+            if (latest := self.view.recommender()) is not self._recommender:
+                latest.recommend(_NOBODY)
+                self._recommender = latest
+        self._read_ahead(latest)
 
     def _read_ahead(self, recommender: Recommender) -> None:
         """The next most popular items, so that few requests have to wait for Redis to give theirs."""
@@ -84,4 +93,6 @@ class Session:
         if self.tables.replaced() or in_force(self.tables.client, self._settings) != self._in_force:
             raise OutdatedError
         self.view.refresh()
+        if self.view.models is not self.score_cache.models:
+            self.score_cache = ScoreCache(self.tables, self.view.models)
         self._refreshed_at = time.monotonic()

@@ -1,9 +1,9 @@
 """Reading the tables across shards, from any process, while workers write them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, compress
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,14 @@ class States:
     @property
     def changes(self) -> int:
         return self.events + sum(state.changes for state in self.items)
+
+
+class Entries(NamedTuple):
+    """An item's values in `summaries.TABLES`. Whatever changes its ratings or its description changes one of them."""
+
+    about: bytes | None
+    heads: bytes | None
+    summary: bytes | None
 
 
 class TableReader:
@@ -108,10 +116,15 @@ class TableReader:
         heads = items.Heads.unpack(self._items.read(keys, "heads")[0], self.scale.levels)
         return items.read_logs(self._items, keys, heads.chunks, first)
 
+    def entries(self, keys: Keys) -> list[Entries]:
+        return list(map(Entries, *self._items.read(keys, *summaries.TABLES)))
+
     def rated(self, keys: Keys) -> RatedItems:
         """The known ones among these sorted keys, as of now."""
-        blobs = self._items.read(keys, *summaries.TABLES)
-        stored = summaries.StoredItems.unpack([list(compress(column, blobs[0])) for column in blobs], self.scale.levels)
+        return self.rated_from([entries for entries in self.entries(keys) if entries.about])
+
+    def rated_from(self, known: Collection[Entries]) -> RatedItems:
+        stored = summaries.StoredItems.unpack(list(zip(*known, strict=True)) or [()] * 3, self.scale.levels)
         return stored.current(self._items, np.zeros(len(stored.about), bool), self.scale)[0]
 
     def scores(self, keys: Keys, models: ModelSet, version: int) -> list[Score]:

@@ -19,6 +19,8 @@ DIRECTORY_LIFE = 30.0
 
 
 class View:
+    """One thread may call `refresh` while another calls `recommender`."""
+
     def __init__(self, tables: TableReader, scoring: ScoringSettings, recommending: RecommendingSettings) -> None:
         self.tables, self._recommending = tables, recommending
         self.models = self._default = ModelSet.default(scoring)
@@ -26,14 +28,14 @@ class View:
         self._crowd: CrowdModel | None = None
         self._recommender: Recommender | None = None
         self._lookup = DirectoryCache(tables.directory)
-        self._ready_version = self._relistings = self._changes = 0
+        self._crowd_version = self._ready_version = self._relistings = self._changes = 0
         self._recommender_at = self._lookup_at = 0.0
 
     def refresh(self) -> None:
         """A few round trips. Call it several times a second."""
         fit, self.states = self.tables.fits.latest(), self.tables.states()
         if fit.version != self.fit.version:
-            self.models, self._crowd, self._recommender = self.tables.fits.scores() or self._default, None, None
+            self.models = self.tables.fits.scores() or self._default
         self.fit = fit
 
     @property
@@ -42,19 +44,20 @@ class View:
         return self.fit.version if all(state.swept == self.fit.version for state in self.states.items) else 0
 
     def recommender(self) -> Recommender:
-        now, relistings = time.monotonic(), sum(state.relistings for state in self.states.items)
-        outdated = self.states.changes != self._changes and now - self._recommender_at > RECOMMENDER_LIFE
+        now, states, version = time.monotonic(), self.states, self.fit.version
+        if version != self._crowd_version:
+            self._crowd, self._recommender, self._crowd_version = None, None, version
+        outdated = states.changes != self._changes and now - self._recommender_at > RECOMMENDER_LIFE
         ready_version = self.ready_version or self._ready_version
         if self._recommender is None or outdated or ready_version != self._ready_version:
-            if (ready_version, relistings) != (
-                self._ready_version,
-                self._relistings,
-            ) or now - self._lookup_at > DIRECTORY_LIFE:
+            relistings = sum(state.relistings for state in states.items)
+            relisted = (ready_version, relistings) != (self._ready_version, self._relistings)
+            if relisted or now - self._lookup_at > DIRECTORY_LIFE:
                 self._lookup, self._lookup_at = DirectoryCache(self.tables.directory), now
             if self._crowd is None:
                 self._crowd = usable(self.tables.fits.crowd(), self._lookup, self.tables.scale, self._recommending)
             recent = self.tables.recent()
             self._recommender = Recommender(self._crowd, recent, self._lookup, self.tables.scale, self._recommending)
-            self._ready_version, self._relistings, self._changes = ready_version, relistings, self.states.changes
+            self._ready_version, self._relistings, self._changes = ready_version, relistings, states.changes
             self._recommender_at = now
         return self._recommender

@@ -4,17 +4,15 @@ from http import HTTPStatus
 from typing import Annotated
 
 import msgspec
-import numpy as np
-from msgspec import UNSET, Meta, UnsetType, structs
+from msgspec import Meta
 
-from herdless.engine.facts.descriptions import UNSEEN, leading
+from herdless.engine.facts.descriptions import leading
 from herdless.engine.scoring.forecasting import MOST_RATINGS, ItemForecast, Question, forecast_item
-from herdless.engine.scoring.scores import Score, score_items, score_records
 from herdless.errors import InputError
 from herdless.events.texts import keys_of
-from herdless.events.times import now
 from herdless.http.api.route import Id, Ids, OneQuery, Query, Sources, route
 from herdless.http.errors import RequestError, unknown_item
+from herdless.http.score_cache import ItemScore
 from herdless.http.session import Session
 from herdless.pages.history import History, history_of, outline_of
 from herdless.tables.reader import TableReader
@@ -46,17 +44,6 @@ class ScoresQuery(Query, frozen=True):
     ids: Annotated[Ids, Meta(description="The items. Repeat it for each.")]
 
 
-class ItemScore(Score, gc=False):
-    """An item's score. If `blind`, show this user no ratings, and send theirs with `blind: true`.
-
-    An unrated item has the score that is usual in its category, and no `raw_mean` to adjust.
-    """
-
-    raw_mean: float | None  # type: ignore[assignment]
-    prior_adjustment: float | None  # type: ignore[assignment]
-    blind: bool | UnsetType = UNSET
-
-
 class Scores(msgspec.Struct):
     """In the order asked for, but for the ids that are `unknown`."""
 
@@ -69,7 +56,7 @@ async def score(sources: Sources, query: ScoreQuery) -> ItemScore:
     """An item's score with herding removed, as of now; and whether to hide it from a user, for an experiment."""
     if (query.user_id is None) != (query.blind_share is None):
         raise InputError("give both `user_id` and `blind_share`, or neither")
-    answer = (await sources.backend.quick(lambda session: _scores(session, [query.id]))).get(query.id)
+    answer = await sources.batches.ask(_scores, query.id)
     if answer is None:
         raise unknown_item(query.id)
     if query.user_id is not None and query.blind_share is not None:
@@ -83,7 +70,7 @@ async def scores(sources: Sources, query: ScoresQuery) -> Scores:
     ids = list(dict.fromkeys(query.ids))
     lane = sources.backend.quick if len(ids) <= QUICK_SCORES else sources.backend.slow
     found = await lane(lambda session: _scores(session, ids))
-    return Scores([found[name] for name in ids if name in found], [name for name in ids if name not in found])
+    return Scores([*filter(None, found)], [name for name, score in zip(ids, found, strict=True) if score is None])
 
 
 @route("/v1/items/{id}/forecast")
@@ -112,14 +99,8 @@ async def history(sources: Sources, query: OneQuery) -> History:
     return await sources.backend.slow(answer)
 
 
-def _scores(session: Session, ids: list[str]) -> dict[str, ItemScore]:
-    """Of those that are rated, and those that a catalogue event or a choice has named and that are not deleted."""
-    tables = session.tables
-    items, scored = score_items(tables.rated(np.unique(keys_of(ids))), session.view.models, tables.scale)
-    known = np.flatnonzero((items.count > 0) | ((items.first_seen != UNSEEN) & ~items.deleted))
-    found = [ItemScore(*structs.astuple(record)) for record in score_records(items, scored, known, now())]
-    unrated = {"raw_mean": None, "prior_adjustment": None, "as_of": None}
-    return {each.item_id: each if each.count else structs.replace(each, **unrated) for each in found}
+def _scores(session: Session, ids: list[str]) -> list[ItemScore | None]:
+    return session.score_cache.scores(ids)
 
 
 def _summary(tables: TableReader, item_id: str) -> tuple[str, Summaries]:

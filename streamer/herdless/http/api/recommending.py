@@ -5,9 +5,8 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 
-from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.left_out import LeftOut, left_out
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.recommending.records import Recommendations, RecommendedItem
@@ -26,6 +25,8 @@ MOST_TERMS = 20
 GREATEST_BOOST = 1000
 Terms = Annotated[list[Annotated[str, Meta(min_length=1, max_length=2000)]], Meta(max_length=MOST_TERMS)]
 Length = Annotated[int, Meta(ge=1, le=MAX_LIST_LENGTH)]
+
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class ListQuery(Query, frozen=True, kw_only=True):
@@ -98,16 +99,7 @@ async def for_user(sources: Sources, query: OneListQuery) -> UserList:
     """A user's options and items, best first, as of now. An unknown user gets the crowd's best."""
     request = query.request()
     await require_category(sources.backend, query.category)
-
-    def answer(session: Session) -> UserList:
-        activity, recommender = activity_of(session, query.id), session.recommender()
-        [record], _ = recommender.recommend(activity, request)
-        record.version, shown = now(), _explained(recommender, activity, request, query, record)
-        return UserList(
-            **msgspec.structs.asdict(record) | msgspec.structs.asdict(shown), known=bool(len(activity.item))
-        )
-
-    return await sources.backend.quick(answer)
+    return await sources.batches.ask(_for_users, (query, request), _encode(structs.replace(query, id="")))
 
 
 @route("/v1/recommendations", posted=True)
@@ -132,21 +124,37 @@ async def similar(sources: Sources, query: OneListQuery) -> ItemList:
     return await sources.backend.quick(answer)
 
 
+def _for_users(session: Session, asked: list[tuple[OneListQuery, Request]]) -> list[UserList]:
+    """The queries differ only in their `id`."""
+    (query, request), ids = asked[0], list({query.id: None for query, _ in asked})
+    activity, recommender = activity_of(session, ids), session.recommender()
+    records, _ = recommender.recommend(activity, request)
+    titles, known, version = _titles(recommender, records), (activity.lengths > 0).tolist(), now()
+    lists = {}
+    for row, record in enumerate(records):
+        record.version, missing = version, []
+        if query.candidates:
+            missing = left_out(recommender, activity.take(np.array([row])), request, query.candidates, record)
+        lists[ids[row]] = UserList(*structs.astuple(record), known=known[row], titles=titles[row], left_out=missing)
+    return [lists[query.id] for query, _ in asked]
+
+
 def _after(session: Session, items: list[str], request: Request, query: ListQuery) -> ItemList:
     recommender = session.recommender()
     visitor, record = recommender.for_visitor(keys_of(items), request)
-    return _explained(recommender, visitor, request, query, record)
+    missing = left_out(recommender, visitor, request, query.candidates, record) if query.candidates else []
+    return ItemList(record.items, _titles(recommender, [record])[0], missing)
 
 
-def _explained(
-    recommender: Recommender, user: Activity, request: Request, query: ListQuery, record: Recommendations
-) -> ItemList:
-    keys = np.unique(keys_of([name for item in record.items for name in (item.item_id, item.because) if name]))
+def _titles(recommender: Recommender, records: list[Recommendations]) -> list[dict[str, str]]:
+    """For each record, those of the items that it names."""
+    named = [[name for item in record.items for name in (item.item_id, item.because) if name] for record in records]
+    keys = np.sort(keys_of(list(set().union(*named))))
     directory = recommender.lookup(keys)
-    shown = directory.take(directory.find(keys))
-    titles = {name: title for name, title in zip(shown.name.tolist(), shown.title.tolist(), strict=True) if title}
-    missing = left_out(recommender, user, request, query.candidates, record) if query.candidates else []
-    return ItemList(record.items, titles, missing)
+    rows = directory.find(keys)
+    pairs = zip(directory.name[rows[rows >= 0]].tolist(), directory.title[rows[rows >= 0]].tolist(), strict=True)
+    titles = {name: title for name, title in pairs if title}
+    return [{name: titles[name] for name in names if name in titles} for names in named]
 
 
 def _pairs(

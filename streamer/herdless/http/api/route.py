@@ -11,6 +11,7 @@ from msgspec import Meta
 from herdless.errors import InputError
 from herdless.events.limits import MAX_CATEGORY_LENGTH, MAX_ID_LENGTH
 from herdless.http.backend import Backend, Lane
+from herdless.http.batches import Batches
 from herdless.http.scans import Scans
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
@@ -32,7 +33,7 @@ class Sources:
     """What routes answer from."""
 
     def __init__(self, backend: Backend) -> None:
-        self.backend, self.scans = backend, Scans(backend)
+        self.backend, self.batches, self.scans = backend, Batches(backend), Scans(backend)
         self.sending = Lane("verdicts waiting", 16)
         """For writing to Kafka, so that no reader waits while it is down."""
 

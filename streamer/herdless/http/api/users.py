@@ -41,7 +41,7 @@ async def statistics(sources: Sources, query: OneQuery) -> Statistics:
     """A user's choice frequencies, log-reward means and distortion."""
 
     def answer(session: Session) -> Statistics:
-        activity, recommender = activity_of(session, query.id), session.recommender()
+        activity, recommender = activity_of(session, [query.id]), session.recommender()
         if not len(activity.item):
             raise RequestError(HTTPStatus.NOT_FOUND, "unknown_user", f"no user {query.id!r} has a rating or a choice")
         found, items = session.tables.statistics(activity.users), np.unique(activity.item)
@@ -64,6 +64,6 @@ async def statistics(sources: Sources, query: OneQuery) -> Statistics:
     return await sources.backend.quick(answer)
 
 
-def activity_of(session: Session, user_id: str) -> Activity:
+def activity_of(session: Session, user_ids: list[str]) -> Activity:
     """The tables have no name for a user who is unknown or erased."""
-    return replace(session.tables.users(keys_of([user_id])).activity(), names=[user_id])
+    return replace(session.tables.users(keys_of(user_ids)).activity(), names=user_ids)
