@@ -17,7 +17,7 @@ LAYERS = [
     {"engine"},
     {"events"},
     {"settings"},
-    {"errors", "terminal", "threads", "memory"},
+    {"errors", "terminal", "threads", "memory", "memo"},
 ]
 """A package may import only from itself and from those on later lines."""
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}

@@ -37,7 +37,8 @@ log = logging.getLogger(__name__)
 
 
 def build_app(backend: Backend, heartbeat: Callable[[], Heartbeat]) -> web.Application:
-    metrics, sources = Metrics(lambda: Reading(heartbeat(), backend)), Sources(backend)
+    shared = backend.settings.http.http_processes > 1
+    metrics, sources = Metrics(lambda: Reading(heartbeat(), backend), shared), Sources(backend)
 
     async def ready(_: web.Request) -> web.Response:
         trouble = Reading(heartbeat(), backend).trouble

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from herdless.http.backend import Backend
 from herdless.settings.service import INPUTS
@@ -104,9 +105,12 @@ BUCKETS = (0.0025, 0.005, 0.01, 0.02, 0.05, 0.25, 1, 5)
 
 
 class Metrics:
-    def __init__(self, read: Callable[[], Reading]) -> None:
+    def __init__(self, read: Callable[[], Reading], shared: bool) -> None:
+        """If `shared`, the requests are those of all the worker's HTTP processes."""
         self._read, self._registry = read, CollectorRegistry()
-        self.requests = Histogram(*REQUESTS, buckets=BUCKETS, registry=self._registry)
+        self.requests = Histogram(*REQUESTS, buckets=BUCKETS, registry=None if shared else self._registry)
+        if shared:
+            MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
         self._registry.register(self)
 
     def collect(self) -> Iterator[Metric]:

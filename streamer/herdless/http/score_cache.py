@@ -9,7 +9,7 @@ from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import Score, score_items, score_records
 from herdless.events.texts import keys_of
 from herdless.events.times import now
-from herdless.http.memo import Memo
+from herdless.memo import Memo
 from herdless.tables.reader import Entries, TableReader
 
 CAPACITY = 50_000

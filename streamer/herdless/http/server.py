@@ -1,4 +1,4 @@
-"""The HTTP process of a worker."""
+"""An HTTP process of a worker."""
 
 import asyncio
 import gc
@@ -29,5 +29,5 @@ async def _serve(parent: Parent) -> None:
     runner = web.AppRunner(build_app(backend, lambda: parent.heartbeat), access_log=None)
     await runner.setup()
     gc.freeze()
-    await web.TCPSite(runner, http.http_host, http.http_port).start()
+    await web.TCPSite(runner, http.http_host, http.http_port, reuse_port=http.http_processes > 1).start()
     await backend.keep_up()

@@ -6,6 +6,7 @@ from threading import Lock
 
 import numpy as np
 
+from herdless.admin.moderation.queue import QueueReader
 from herdless.engine.facts.users import Users
 from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.scoring.directory import Lookup
@@ -33,16 +34,14 @@ class OutdatedError(HerdlessError):
 
 
 class Session:
-    """Any thread may use `tables`, `score_cache` and the view's models. But for `prepare_recommender`, only one may
-    call the methods.
-    """
+    """Any thread may use the attributes. Only one may call the methods, and one more `prepare_recommender`."""
 
     def __init__(self, settings: Settings) -> None:
         self.tables = TableReader.connect(settings.connection)
         self._settings, self._in_force = settings, in_force(self.tables.client, settings)
         self.view = View(self.tables, self._in_force.scoring, self._in_force.recommending)
         self.traffic = Traffic(self.tables.control)
-        self.score_cache = ScoreCache(self.tables, self.view.models)
+        self._start_caches()
         self.categories: set[str] = set()
         """Those known to exist. It is replaced whole, so any thread may use it."""
         self._recommender: Recommender | None = None
@@ -94,5 +93,10 @@ class Session:
             raise OutdatedError
         self.view.refresh()
         if self.view.models is not self.score_cache.models:
-            self.score_cache = ScoreCache(self.tables, self.view.models)
+            self._start_caches()
         self._refreshed_at = time.monotonic()
+
+    def _start_caches(self) -> None:
+        """Of what depends on the score models."""
+        self.score_cache = ScoreCache(self.tables, self.view.models)
+        self.queue = QueueReader(self.tables, self.view.models)

@@ -11,12 +11,17 @@ import pickle
 import signal
 import sys
 import threading
+from collections.abc import Mapping
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from herdless.errors import HerdlessError
 from herdless.settings.worker import Settings
 from herdless.tables.control import Heartbeat
 from herdless.worker.log_format import configure_logs
+
+SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
+"""The variable that has prometheus_client keep its counts in a folder, where any process can sum them."""
 
 log = logging.getLogger("herdless")
 
@@ -45,10 +50,12 @@ class Subprocess:
         self._process: asyncio.subprocess.Process | None = None
         self._ended = False
 
-    async def keep_running(self) -> None:
+    async def keep_running(self, variables: Mapping[str, str] = {}) -> None:
         while True:
             command = sys.executable, "-P", "-m", __name__, self._module
-            self._process = await asyncio.create_subprocess_exec(*command, stdin=asyncio.subprocess.PIPE)
+            self._process = await asyncio.create_subprocess_exec(
+                *command, stdin=asyncio.subprocess.PIPE, env={**os.environ, **variables}
+            )
             self.tell(self._settings)
             status = await self._process.wait()
             if self._ended:
@@ -66,6 +73,26 @@ class Subprocess:
         if self._process and self._process.returncode is None:
             self._process.kill()
             await self._process.wait()
+
+
+class HttpProcesses:
+    """As many as `--http-processes` asks for, used like one `Subprocess`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._all = [Subprocess("herdless.http.server", settings) for _ in range(settings.http.http_processes)]
+
+    async def keep_running(self) -> None:
+        if len(self._all) == 1:
+            return await self._all[0].keep_running()
+        with TemporaryDirectory(prefix="herdless-metrics-", ignore_cleanup_errors=True) as folder:
+            await asyncio.gather(*(each.keep_running({SHARED_METRICS: folder}) for each in self._all))
+
+    def tell(self, heartbeat: Heartbeat) -> None:
+        for each in self._all:
+            each.tell(heartbeat)
+
+    async def end(self) -> None:
+        await asyncio.gather(*(each.end() for each in self._all))
 
 
 def _run() -> None:

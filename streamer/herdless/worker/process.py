@@ -26,7 +26,7 @@ from herdless.worker.agents.ingest import Ingest
 from herdless.worker.agents.items import ItemAgent
 from herdless.worker.agents.users import UserAgent
 from herdless.worker.agreement import Agreement
-from herdless.worker.children import Subprocess
+from herdless.worker.children import HttpProcesses, Subprocess
 from herdless.worker.consumer.app import build_app
 from herdless.worker.consumer.rounds import Fetch, Stage
 from herdless.worker.consumer.transport import crashed
@@ -54,7 +54,7 @@ class Worker:
         self._name = f"{socket.gethostname()}-{os.getpid()}"
         self._context: Context | None = None
         self._agreement, self._streaks = Agreement(settings), RefusalStreaks()
-        self._http = Subprocess("herdless.http.server", settings)
+        self._http = HttpProcesses(settings)
         self._refitter = Subprocess(REFITTER, settings)
         self._stopped: asyncio.Future[BaseException | None] = asyncio.get_running_loop().create_future()
         self._app: Any = None

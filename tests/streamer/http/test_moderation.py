@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from herdless.admin.moderation import queue, verdicts
 from herdless.admin.moderation.cases import find_campaign, read_case
@@ -70,11 +71,21 @@ def test_the_queue_is_paged_latest_first_and_names_no_user(moderated, monkeypatc
     assert "foe" not in json.dumps([whole, moderated.latest("alerts")])
     monkeypatch.setattr(queue, "RATINGS_AT_ONCE", 1)
     tables = moderated.tables()
-    page = queue.read_queue(tables, tables.fits.scores(), None, None, count=2, offset=1)
+    page = queue.QueueReader(tables, tables.fits.scores()).read(None, None, count=2, offset=1)
     assert (page.total, [each.score_with for each in page.alerts]) == (
         4,
         [a["score_with"] for a in whole["alerts"][1:3]],
     )
+
+
+def test_asking_for_the_queue_again_reads_no_log(moderated, monkeypatch):
+    tables = moderated.tables()
+    reader = queue.QueueReader(tables, tables.fits.scores())
+    first = reader.read(None, None, 20).alerts
+    monkeypatch.delattr(type(tables), "logs")
+    again = reader.read(None, None, 20).alerts
+    assert len(first) == 4
+    assert [replace(alert, version=0) for alert in again] == [replace(alert, version=0) for alert in first]
 
 
 def test_a_campaigns_raters_with_their_newness_and_other_campaigns(moderated):

@@ -36,7 +36,7 @@ def command(
     import msgspec
 
     from herdless.admin.moderation.cases import find_campaign, read_case
-    from herdless.admin.moderation.queue import read_queue
+    from herdless.admin.moderation.queue import QueueReader
     from herdless.admin.moderation.verdicts import send_verdict
     from herdless.cli.moderation_report import print_case, print_queue, print_verdict
     from herdless.cli.service import deployed
@@ -45,7 +45,7 @@ def command(
     if (models := tables.fits.scores()) is None:
         raise InputError("no model has been fitted yet; run `herdless status --wait` first")
     if item is None:
-        queue = read_queue(tables, models, None if state == "all" else state or "open", None, count)
+        queue = QueueReader(tables, models).read(None if state == "all" else state or "open", None, count)
         return click.echo(msgspec.json.encode(queue)) if as_json else print_queue(queue)
     found = find_campaign(tables, models, item, start)
     if verdict is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from herdless.admin.moderation.cases import Case, NoCampaignError, find_campaign, read_case
-from herdless.admin.moderation.queue import Found, Queue, State, read_queue
+from herdless.admin.moderation.queue import Found, Queue, State
 from herdless.admin.moderation.verdicts import SentVerdict, Word, send_verdict
 from herdless.errors import DeniedError, UnreachableError
 from herdless.http.api.route import Id, OneQuery, Query, Sources, route
@@ -43,7 +43,7 @@ class VerdictQuery(Query, frozen=True):
 async def alerts(sources: Sources, query: AlertsQuery) -> Queue:
     """The queue of campaigns, each with its item's score with and without it, as of now."""
     wanted = query.state, query.item_id, query.count, query.offset
-    return await sources.backend.slow(lambda session: read_queue(session.tables, session.view.models, *wanted))
+    return await sources.backend.slow(lambda session: session.queue.read(*wanted))
 
 
 @route("/v1/items/{id}/campaign")
