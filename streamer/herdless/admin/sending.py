@@ -1,21 +1,26 @@
 """Producing events to our own input topics."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from kafka import KafkaProducer
+import numpy as np
 
 from herdless.events.batches import WITHDRAWN, Catalog, Choices, Events, Ratings, Verdicts, kind_of
 from herdless.events.encoding import encode
 from herdless.events.times import is_timed, now
 from herdless.kafka import clients
+from herdless.kafka.bulk import Receipt, send_all
 from herdless.settings.scale import Scale
 from herdless.settings.service import ConnectionSettings
+from herdless_models.arrays import Ints
 
 SLICE = 10_000
+"""Events that go to one partition in a row."""
+IN_FLIGHT = 8
+"""Batches that may await Kafka's answer while the next are encoded."""
 
 
 def send_events(
@@ -24,43 +29,29 @@ def send_events(
     scale: Scale,
     advance: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """Return once Kafka has every event. `advance` hears how many each slice had."""
+    """Return once Kafka has every event. `advance` hears how many each batch had."""
     topic, fields = connection.own_topic(kind_of(events)), connection.own_fields(kind_of(events))
     with closing(clients.producer(connection)) as producer, clients.explained(connection):
         partitions = sorted(producer.partitions_for(topic))
+        waiting: deque[Receipt] = deque()
+
+        def settle(left: int) -> None:
+            while len(waiting) > left:
+                waiting[0].wait()
+                advance(len(waiting.popleft()))
+
         for number, first in enumerate(range(0, len(events), SLICE)):
             some = events.take(slice(first, first + SLICE))
-            values = encode(some, scale, fields)
-            with _no_collections():
-                _deliver(producer, topic, partitions[number % len(partitions)], values, _record_times(some))
-            advance(len(values))
+            records = zip(encode(some, scale, fields), _record_times(some).tolist(), strict=True)
+            waiting += send_all(producer, topic, partitions[number % len(partitions)], records)
+            settle(IN_FLIGHT)
+        settle(0)
 
 
-def _record_times(events: Events) -> list[int | None]:
-    """A choice that was stamped ahead of its record counts as of that record's time, so it gets that time again."""
-    if not isinstance(events, Choices) or not events.ahead.any():
-        return [None] * len(events)
-    return [time // 1000 if ahead else None for time, ahead in zip(events.time.tolist(), events.ahead, strict=True)]
-
-
-def _deliver(producer: KafkaProducer, topic: str, partition: int, values: list[bytes], times: list[int | None]) -> None:
-    pairs = zip(values, times, strict=True)
-    sent = [producer.send(topic, value, partition=partition, timestamp_ms=time) for value, time in pairs]
-    producer.flush()
-    for future in sent:
-        future.get()
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """Each record in flight is several objects, which the garbage collector would go over again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+def _record_times(events: Events) -> Ints:
+    """In ms. A choice that was stamped ahead of its record counts as of that record's time, so it gets that again."""
+    times = np.full(len(events), now())
+    return (np.where(events.ahead, events.time, times) if isinstance(events, Choices) else times) // 1000
 
 
 def dated_by_file(events: Events, file: Path) -> Events:

@@ -27,7 +27,8 @@ def is_timed(times: Ints) -> Bools:
 
 
 def iso_times(times: Ints) -> list[str]:
-    return [f"{text}Z" for text in times.astype("datetime64[us]").astype(np.str_).tolist()]
+    texts: list[str] = np.datetime_as_string(times.astype("datetime64[us]"), timezone="UTC").tolist()
+    return texts
 
 
 def parse_iso(text: str) -> int:
