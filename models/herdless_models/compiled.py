@@ -4,10 +4,31 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime.nrt import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class _Packer(CompileResultCacheImpl):
+    def reduce(self, cres: Any) -> Any:
+        """Without the environments of callees that hold no constants, as loading one imports its module."""
+        *code, environments = super().reduce(cres)
+        return *code, tuple(each for each in environments if each.consts)
+
+
+class _Cache(FunctionCache):
+    """Numba's own loads the whole compiler, and SciPy, before any code. These are private parts, so Numba is pinned."""
+
+    _impl_class = _Packer
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
 def kernel(function: F) -> F:
     """Compiled at its first call, and cached beside the source or, in a read-only install, in the user's cache."""
-    return cast(F, numba.njit(cache=True, nogil=True)(function))
+    compiled: Any = numba.njit(nogil=True)(function)
+    compiled._cache = _Cache(function)
+    return cast(F, compiled)

@@ -1,4 +1,4 @@
-"""Many small matrices at once, with the batch as the last axis."""
+"""Linear algebra on small matrices."""
 
 import numpy as np
 
@@ -25,3 +25,26 @@ def invert(matrices: Floats) -> Floats:
             part[pivot] = row
         matrices[..., first : first + batch] = part
     return matrices
+
+
+def solve_non_negative(gram: Floats, projection: Floats) -> Floats:
+    """Least squares with no size below 0, from positive definite normal equations, by Lawson and Hanson's method.
+
+    SciPy has it too, but importing that takes a quarter of a command's first second.
+    """
+    sizes, free = np.zeros(len(gram)), np.zeros(len(gram), bool)
+    for _ in range(10 * len(gram)):
+        slope = np.where(free, 0, projection - gram @ sizes)
+        if slope.max() <= 1e-12 * np.abs(projection).max():
+            break
+        free[slope.argmax()] = True
+        while True:
+            wanted = np.zeros(len(gram))
+            wanted[free] = np.linalg.solve(gram[free][:, free], projection[free])
+            if not len(below := np.flatnonzero(wanted < 0)):
+                break
+            reach = sizes[below] / (sizes[below] - wanted[below])
+            sizes += reach.min() * (wanted - sizes)
+            free[below[reach.argmin()]] = False
+        sizes = wanted
+    return sizes

@@ -1,6 +1,8 @@
 """The `herdless` command. Each module under `commands` is one command, and each package a group of them."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import os
 import pkgutil
@@ -43,6 +45,9 @@ class CommandGroup(click.Group):
 def main() -> None:
     # Our matrices are small: a second BLAS thread only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and hardly any garbage, and nothing is gained by collecting at the end.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     root = click.version_option(package_name="herdless")(CommandGroup("herdless", commands))
     try:
         root(prog_name="herdless", help_option_names=["-h", "--help"], max_content_width=120)

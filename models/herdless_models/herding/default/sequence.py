@@ -17,6 +17,7 @@ from herdless_models.herding.default.pull import Estimate, Finding, Form
 from herdless_models.herding.default.quality import Qualities
 from herdless_models.herding.default.stretches import Stretches
 from herdless_models.herding.model import KNOTS
+from herdless_models.matrices import solve_non_negative
 
 
 @dataclass(frozen=True)
@@ -122,14 +123,10 @@ def _fit_mixture(moments: "_Moments") -> Floats:
 
 def _explain(gram: Floats, projection: Floats) -> tuple[Floats, float]:
     """From normal equations: the best sizes that are not negative, and the sum of squares that they explain."""
-    from scipy.optimize import nnls
-
     scale = np.sqrt(np.abs(np.diag(gram))) + 1e-9
-    values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
-    roots = np.sqrt(np.maximum(values, 0) + 1e-7)
-    target = projection / scale @ vectors / roots
-    sizes, rest = nnls(roots[:, None] * vectors.T, target, maxiter=100 * len(gram))
-    return sizes / scale, float(target @ target - rest**2)
+    gram, projection = gram / np.outer(scale, scale) + 1e-7 * np.eye(len(gram)), projection / scale
+    sizes = solve_non_negative(gram, projection)
+    return sizes / scale, float(sizes @ projection)
 
 
 class _Moments:
