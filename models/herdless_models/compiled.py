@@ -13,7 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 class _Packer(CompileResultCacheImpl):
     def reduce(self, cres: Any) -> Any:
         """Without the environments of callees that hold no constants, as loading one imports its module."""
-        *code, environments = super().reduce(cres)
+        *code, environments = super().reduce(cres)  # type: ignore[no-untyped-call]
         return *code, tuple(each for each in environments if each.consts)
 
 
@@ -24,11 +24,11 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: F) -> F:
     """Compiled at its first call, and cached beside the source or, in a read-only install, in the user's cache."""
     compiled: Any = numba.njit(nogil=True)(function)
-    compiled._cache = _Cache(function)
+    compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(F, compiled)
