@@ -32,7 +32,7 @@ class Appetite:
         Where they take what the bandit offers, an option that they lack has not been declined but has yet to be
         offered, and a penalty would only stop the exploration.
         """
-        declining = np.clip((self.uptake_high - uptake) / (self.uptake_high - self.uptake_low), 0, 1)
+        declining = min(max((self.uptake_high - uptake) / (self.uptake_high - self.uptake_low), 0), 1)
         penalty: Floats = self.weight * declining * np.log(shares.max(axis=1, keepdims=True, initial=0) / shares)
         return penalty
 

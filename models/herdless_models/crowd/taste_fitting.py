@@ -101,12 +101,9 @@ def _sweep(tastes: Tastes, prior: Prior, crowd: Tallies, random: Generator) -> t
 def _draw_users(tastes: Tastes, crowd: Tallies, random: Generator) -> tuple[Ints, Floats]:
     """Each user's g, and z as (users, traits)."""
     placement = place(tastes, crowd)
-    chance, below, group = random.random(len(crowd)), np.zeros(len(crowd)), np.zeros(len(crowd), np.int64)
-    for membership in placement.membership[:-1]:
-        below += membership
-        group += below < chance
-    mean = placement.traits.reshape(len(placement.traits), -1).take(group * len(crowd) + np.arange(len(crowd)), axis=1)
-    return group, _normal(mean.T, _roots(placement.covariance).T, random)
+    group = (placement.membership[:, :-1].cumsum(axis=1) < random.random((len(crowd), 1))).sum(axis=1)
+    roots = _roots(np.ascontiguousarray(placement.covariance.T)).T
+    return group, _normal(placement.traits[np.arange(len(crowd)), group], roots, random)
 
 
 def _draw_loadings(

@@ -6,17 +6,17 @@ A user's mean reward for option k is θ_k = m_gk + W_k · z + e_k, and each rati
 - z is a few standard normal traits, harshness first, that move many options together.
 - e_k, of variance ψ_k, is the user's own quirk. It lets their ratings override the crowd.
 
-The cost per user is linear in the options. Arrays have users last, so that NumPy's loops run over them.
+The cost per user is linear in the options.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from herdless_models.arrays import Floats
 from herdless_models.crowd.tallies import Tallies
-from herdless_models.matrices import invert
 
 DENSE_OPTIONS = 64
 """Up to here a dense table is faster than a sparse one, and spares the import of SciPy."""
@@ -35,17 +35,24 @@ class Tastes:
     shares: Floats
     """By group."""
 
+    @cached_property
+    def by_moment(self) -> Floats:
+        """What P(g), P(g) E z and E zzᵀ add to the mean of m_gk + W_k · z and of its square: (2, moments, options)."""
+        means, loadings, squares = self.means, self.loadings, products(self.loadings, self.loadings)
+        mean = np.hstack([means, products(np.ones_like(means), loadings), np.zeros_like(squares)])
+        return np.array([mean.T, np.hstack([means**2, products(2 * means, loadings), squares]).T])
+
 
 @dataclass(frozen=True)
 class Placement:
     """Where some users' ratings put them among the crowd."""
 
     membership: Floats
-    """P(g), as (groups, users)."""
+    """P(g), as (users, groups)."""
     traits: Floats
-    """E z given g, as (traits, groups, users)."""
+    """E z given g, as (users, groups, traits)."""
     covariance: Floats
-    """Of z given any g, as (traits, traits, users)."""
+    """Of z given any g, as (users, traits, traits)."""
 
 
 def products(left: Floats, right: Floats) -> Floats:
@@ -69,34 +76,24 @@ def precision_per_rating(tastes: Tastes, users: Tallies) -> Floats:
 
 def place(tastes: Tastes, users: Tallies) -> Placement:
     """The posterior of each user's group and traits."""
-    means, loadings, unit = tastes.means, tastes.loadings, precision_per_rating(tastes, users)
-    weight, reading = matrix(users, unit * users.ratings).T, matrix(users, unit * users.taste).T
-    rank, groups = loadings.shape[1], means.shape[1]
-    precision = np.ascontiguousarray(products(loadings, loadings).T @ weight).reshape(rank, rank, len(users))
-    covariance = invert(precision + np.eye(rank)[:, :, None])
-    pull = np.ascontiguousarray(products(-loadings, means).T @ weight).reshape(rank, groups, len(users))
-    pull += (loadings.T @ reading)[:, None]
-    traits = np.einsum("iju,jgu->igu", covariance, pull)
-    evidence = 0.5 * np.einsum("igu,igu->gu", traits, pull)
-    evidence += means.T @ reading - (0.5 * means**2).T @ weight + np.log(tastes.shares)[:, None]
-    membership = np.exp(evidence - evidence.max(axis=0))
-    return Placement(membership / membership.sum(axis=0), traits, covariance)
+    from herdless_models.crowd.placing import place_users
+
+    count, rank, groups = len(users), tastes.loadings.shape[1], len(tastes.shares)
+    found = np.zeros((count, groups)), np.zeros((count, groups, rank)), np.zeros((count, rank, rank))
+    model = np.ascontiguousarray(tastes.means), np.ascontiguousarray(tastes.loadings), tastes.quirk, float(tastes.noise)
+    place_users(users.starts, users.option, users.ratings, users.taste, *model, np.log(tastes.shares), *found)
+    return Placement(*found)
 
 
 def beliefs(tastes: Tastes, users: Tallies) -> tuple[Floats, Floats]:
     """The posterior mean and variance of θ, each (users, options)."""
-    means, loadings, placement = tastes.means, tastes.loadings, place(tastes, users)
-    rank, groups = loadings.shape[1], means.shape[1]
-    weighted = placement.traits * placement.membership
-    second = placement.covariance + np.einsum("igu,jgu->iju", weighted, placement.traits)
-    mean = placement.membership.T @ means.T + weighted.sum(axis=1).T @ loadings.T
-    square = placement.membership.T @ (means**2).T
-    square += weighted.reshape(rank * groups, len(users)).T @ products(2 * loadings, means).T
-    square += second.reshape(rank**2, len(users)).T @ products(loadings, loadings).T
-    variance = np.maximum(square - mean**2, 0) + tastes.quirk
+    from herdless_models.crowd.placing import believe
 
-    cell, quirk, unit = (users.user, users.option), tastes.quirk[users.option], precision_per_rating(tastes, users)
-    borrowed = tastes.noise * unit
-    mean[cell] = borrowed * mean[cell] + quirk * unit * users.taste
-    variance[cell] = borrowed**2 * (variance[cell] - quirk) + borrowed * quirk
-    return mean, variance
+    placement = place(tastes, users)
+    count, groups, rank = placement.traits.shape
+    weighted = placement.traits * placement.membership[:, :, None]
+    second = placement.covariance + np.einsum("ugi,ugj->uij", weighted, placement.traits)
+    moments = placement.membership, weighted.reshape(count, groups * rank), second.reshape(count, rank**2)
+    mean, square = np.concatenate(moments, axis=1) @ tastes.by_moment
+    believe(users.starts, users.option, users.ratings, users.taste, tastes.quirk, float(tastes.noise), mean, square)
+    return mean, square

@@ -1,197 +1,315 @@
-"""The kernel that gathers each user's candidates and describes them. It serves one user or thousands alike."""
+"""The kernel that gathers each user's candidates and describes them. It serves one user or thousands alike.
 
+The inner loops index with unsigned numbers and avoid branches, which makes them about twice as fast.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from herdless_models.arrays import Bools, Floats, Ints
 from herdless_models.compiled import kernel
-from herdless_models.ranking.selection import insert
+from herdless_models.ranking.description import AGAIN, POPULAR, SIMILAR, VIEWED, Found, Shaping
 
-FREE, RULED_OUT, PICKED = -1, -2, -3
-"""States of an item while one user is served. A candidate's is its slot, from 0."""
-FAINT = 5e-6
-"""Evidence below this is not worth following a link for."""
+FREE, RULED_OUT, FIRST_SLOT = 0, 1, 2
+"""States of an item while one user is served. A candidate's is FIRST_SLOT plus its slot."""
+GRADES, GRADE_SHIFT, LOWEST_GRADE = 512, 19, (127 - 26) * 16
+"""The leading bits of a float32 grade it in sixteenths of a doubling, here from 2⁻²⁶ up."""
+ITEM_BITS = 24
+DAY = 86_400 * 10**6
 
 
-class Histories(NamedTuple):
-    """Ragged by user, oldest first. Every item has a number."""
-
+class Users(NamedTuple):
     starts: Ints
+    """Of the next seven, which are their histories, oldest first. Every item has a number."""
     item: Ints
-    weights: Floats
-    """(sources, entries)"""
+    time: Ints
+    strength: Floats
+    liking: Floats
+    final: Bools
+    purchases: Ints
     ruled_out: Bools
-    offered: Bools
-    """Whether the item itself is a candidate."""
-    credit: Floats
-    """Above 0 if a list may name the item as its reason."""
-    dislike: Floats
-    own: Floats
-    """(entries, features) that the item has as this user's candidate."""
+    option_starts: Ints
+    """Of the next three, which are their tallies."""
+    option: Ints
+    choices: Floats
+    disliked: Bools
+    expected: Floats
+    """(users, options + 1)"""
 
 
 class Items(NamedTuple):
-    open: Bools
     boost: Floats
-    """Evidence is multiplied by it when candidates are chosen."""
+    """Evidence is multiplied by it when candidates are chosen. 0 for an item that may not be one."""
+    popularity: Floats
     traits: Floats
-    """(items, features)"""
+    """(items, features). The first says how well known it is."""
+    launch: Ints
     option_starts: Ints
     option: Ints
-    link_starts: Ints
-    """Of every source's links, stacked. The last source's say which items are alike."""
-    link_item: Ints
-    link_weight: Floats
+    option_shares: Floats
 
 
-class Walks(NamedTuple):
-    """Each user also gets the first `quota[k]` open items of the list `chosen[user, k]`, unless that is -1."""
+class Sources(NamedTuple):
+    """Every source's links, stacked, and its `by_age` and `disliked`. The last one's say which items are alike."""
 
     starts: Ints
     item: Ints
-    chosen: Ints
+    weight: Floats
+    by_age: Floats
+    disliked: Floats
+
+
+class Walks(NamedTuple):
+    """Ragged lists of items: one for each option, and then some of which everyone gets the first `quota` open ones."""
+
+    starts: Ints
+    item: Ints
     quota: Ints
 
 
-class Found(NamedTuple):
-    item: Ints
-    """(users, slots), starting as -1."""
-    features: Floats
-    """(users, features, slots), starting as 0. In order: the evidence from each source, that from disliked items, how
-    many disliked items link to it, its traits, the means over its options, and its `own` features."""
-    because: Ints
-    """The user's item that speaks most for each, or -1."""
-
-
 @kernel
-def gather(users: Histories, items: Items, walks: Walks, by_option: Floats, linked: int, found: Found) -> None:
-    """Fill `found`, with up to `linked` candidates from the sources. `by_option` is (users, options, features)."""
-    size, sources = len(items.open), len(users.weights)
-    state = np.full(size, FREE, np.int32)
-    evidence = np.zeros((size, sources), np.float32)
-    seen, touched = np.zeros(size, np.bool_), np.zeros(size + 1, np.int32)
-    for user in range(len(users.starts) - 1):
-        first, stop, picked = users.starts[user], users.starts[user + 1], found.item[user]
-        for entry in range(first, stop):
-            if users.ruled_out[entry]:
-                state[users.item[entry]] = RULED_OUT
-        reached = _follow_links(users, items, first, stop, evidence, seen, touched)
-        count = _pick_linked(items, state, evidence, touched[:reached], picked[:linked])
-        count = _pick_listed(users, items, walks, user, state, picked, count)
+def gather(first: int, users: Users, items: Items, sources: Sources, walks: Walks, how: Shaping, found: Found) -> None:
+    """Fill `found` for the users from the `first` on."""
+    size, kinds, slots = len(items.boost), len(sources.disliked), found.item.shape[1]
+    state, evidence, seen = np.zeros(size, np.uint32), np.zeros(size * kinds, np.float32), np.zeros(size, np.uint8)
+    touched, values = np.empty(size + 1, np.uint32), np.empty(size, np.float32)
+    picked, grades, counts = np.empty(slots + 1, np.uint32), values.view(np.uint32), np.empty(GRADES, np.uint32)
+    by_option, lately = np.empty((users.expected.shape[1], 4), np.float32), np.empty(users.expected.shape[1])
+    traced = np.empty((3, FIRST_SLOT + slots), np.int64)
+    for row in range(len(found.item)):
+        user = first + row
+        for entry in range(users.starts[user], users.starts[user + 1]):
+            state[users.item[entry]] = users.ruled_out[entry]
+        reached = _follow_links(users, user, sources, how.faintest, evidence, seen, touched)
+        for place in range(reached):
+            item, value = touched[place], np.float32(0)
+            for source in range(kinds):
+                value += evidence[np.uint32(item * kinds + source)]
+            values[place] = value * items.boost[item] * np.float32(state[item] == FREE)
+        count = _pick_highest(touched, grades, reached, counts, picked, how.linked)
         for slot in range(count):
-            state[picked[slot]] = slot
-        described = _describe(items, evidence, by_option[user], picked[:count], found.features[user])
-        _trace(users, items, state, found, user, described)
-        for entry in range(first, stop):
+            state[picked[slot]] = FIRST_SLOT + slot
+        _weigh_options(users, user, items, how, by_option, lately)
+        count = _pick_listed(users, user, items.boost, walks, how, lately, state, picked, count)
+        _trace(users, user, sources, how.reasons_from, state, traced)
+        _describe(items, how, evidence, kinds, by_option, traced, picked, count, found, row)
+        _describe_user(users, user, items, how, kinds, state, count, found, row)
+        for entry in range(users.starts[user], users.starts[user + 1]):
             state[users.item[entry]] = FREE
         for slot in range(count):
             state[picked[slot]] = FREE
-        for item in touched[:reached]:
-            seen[item] = False
-            for source in range(sources):
-                evidence[item, source] = 0
+        for place in range(reached):
+            seen[touched[place]] = 0
+        for source in range(kinds):
+            for place in range(reached):
+                evidence[np.uint32(touched[place] * kinds + source)] = 0
 
 
 @kernel
 def _follow_links(
-    users: Histories, items: Items, first: int, stop: int, evidence: Floats, seen: Bools, touched: Ints
+    users: Users, user: int, sources: Sources, faintest: float, evidence: Floats, seen: Ints, touched: Ints
 ) -> int:
-    """Add up one user's evidence. Gives how many items have any, which are put in `touched`."""
-    sources, reached = len(users.weights), 0
-    starts, targets, weights = items.link_starts, items.link_item, items.link_weight
-    rows = (len(starts) - 1) // sources
-    for source in range(sources):
-        for entry in range(stop - 1, first - 1, -1):
-            weight, row = users.weights[source, entry], source * rows + users.item[entry]
-            if weight > 0 and users.item[entry] < rows:
-                for link in range(starts[row], starts[row + 1]):
-                    value, item = weight * weights[link], np.uint32(targets[link])
-                    if value < FAINT:
-                        break
-                    evidence[item, source] += value
-                    touched[reached] = item
-                    reached += not seen[item]
-                    seen[item] = True
+    """Add up one user's evidence, by item and source. Gives how many items have any, which are put in `touched`."""
+    starts, targets, weights = sources.starts, sources.item, sources.weight
+    (kinds, window), last, reached = sources.by_age.shape, users.starts[user + 1] - 1, 0
+    rows = (len(starts) - 1) // kinds
+    for age in range(min(window, last + 1 - users.starts[user])):
+        own, strength, liking = users.item[last - age], users.strength[last - age], users.liking[last - age]
+        for source in range(kinds if own < rows else 0):
+            disliked, row = sources.disliked[source], source * rows + own
+            weight = np.float32(sources.by_age[source, age] * strength * (disliked + (1 - disliked) * liking))
+            for link in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                value, item = weight * weights[link], np.uint32(targets[link])
+                if value < faintest:
+                    break
+                evidence[np.uint32(item * kinds + source)] += value
+                touched[np.uint32(reached)] = item
+                reached += 1 - seen[item]
+                seen[item] = 1
     return reached
 
 
 @kernel
-def _pick_linked(items: Items, state: Ints, evidence: Floats, touched: Ints, picked: Ints) -> int:
-    values, count, least = np.zeros(len(picked), np.float32), 0, 0.0
-    for item in touched[: len(touched) if len(picked) else 0]:
-        value = 0.0
-        for source in range(evidence.shape[1]):
-            value += evidence[item, source]
-        value *= items.boost[item]
-        if value > least and items.open[item] and state[item] == FREE:
-            count = insert(picked, values, count, item, value)
-            least = values[-1] if count == len(picked) else 0.0
-    for slot in range(count):
-        state[picked[slot]] = PICKED
+def _pick_highest(items: Ints, grades: Ints, reached: int, counts: Ints, picked: Ints, wanted: int) -> int:
+    """Pick the `wanted` items whose values are highest, to within a grade. `grades` starts as the values' bits."""
+    for grade in range(GRADES):
+        counts[grade] = 0
+    for place in range(reached):
+        grades[place] = min(max((grades[place] >> GRADE_SHIFT) - LOWEST_GRADE, 0), GRADES - 1)
+        counts[grades[place]] += 1
+    least, room, count = GRADES - 1, wanted, 0
+    while least and counts[least] <= room:
+        room -= counts[least]
+        least -= 1
+    for place in range(reached):
+        picked[np.uint32(count)] = items[place]
+        count += grades[place] > least
+        if grades[place] == least and least and room:
+            count, room = count + 1, room - 1
     return count
 
 
 @kernel
-def _pick_listed(users: Histories, items: Items, walks: Walks, user: int, state: Ints, picked: Ints, count: int) -> int:
-    """Add the user's own items that are on offer, and the fronts of their lists."""
-    for entry in range(users.starts[user], users.starts[user + 1]):
+def _weigh_options(users: Users, user: int, items: Items, how: Shaping, table: Floats, lately: Floats) -> None:
+    """Fill in the features of each option, and its weight in the user's latest items. The last is any other option."""
+    shares, options, last = items.option_shares, len(lately) - 1, users.starts[user + 1] - 1
+    usual, whole, recent, chosen, fading = 0.0, 1e-12, 0.0, 0.0, 1 - how.recency
+    for option in range(options):
+        usual, whole = usual + users.expected[user, option] * shares[option], whole + shares[option]
+        lately[option] = 0
+    for entry in range(last, max(last - how.reasons_from, users.starts[user] - 1), -1):
+        first, stop = items.option_starts[users.item[entry]], items.option_starts[users.item[entry] + 1]
+        for place in range(first, stop):
+            lately[items.option[place]] += fading * users.strength[entry] / (stop - first)
+        recent, fading = recent + fading * users.strength[entry], fading * how.recency
+    for entry in range(users.option_starts[user], users.option_starts[user + 1]):
+        chosen += users.choices[entry]
+    unchosen = math.log(how.pseudo_choices / (chosen + how.pseudo_choices))
+    not_lately = math.log(how.pseudo_recent / (recent + how.pseudo_recent))
+    for option in range(options + 1):
+        table[option, 0], table[option, 3] = users.expected[user, option] - usual / whole, 0
+        table[option, 1], table[option, 2] = unchosen * (option < options), not_lately * (option < options)
+        if option < options and lately[option]:
+            table[option, 2] += math.log(1 + lately[option] / (shares[option] * how.pseudo_recent))
+    for entry in range(users.option_starts[user], users.option_starts[user + 1]):
+        option = users.option[entry]
+        table[option, 1] += math.log(1 + users.choices[entry] / (shares[option] * how.pseudo_choices))
+        table[option, 3] = users.disliked[entry]
+
+
+@kernel
+def _pick_listed(
+    users: Users, user: int, boost: Floats, walks: Walks, how: Shaping, lately: Floats, state: Ints,
+    picked: Ints, count: int,
+) -> int:  # fmt: skip
+    """Add the user's own items that are on offer, and the fronts of the shared lists and of their favourite options."""
+    options, shared, wanted = len(lately) - 1, len(walks.quota), how.own
+    for entry in range(users.starts[user + 1] - 1, users.starts[user] - 1, -1):
         item = users.item[entry]
-        if users.offered[entry] and items.open[item] and state[item] == FREE:
-            picked[count], state[item] = item, PICKED
-            count += 1
-    for walk in range(len(walks.quota)):
-        row, wanted = walks.chosen[user, walk], walks.quota[walk]
-        for place in range(walks.starts[row], walks.starts[row + 1] if row >= 0 else 0):
+        if wanted and not users.ruled_out[entry] and users.liking[entry] > 0:
+            wanted -= 1
+            if boost[item] and state[item] == FREE:
+                picked[count], state[item] = item, FIRST_SLOT + count
+                count += 1
+    for walk in range(shared + min(how.options, options)):
+        if walk < shared:
+            row, wanted = options + walk, walks.quota[walk]
+        else:
+            row = 0
+            for option in range(options):
+                row = option if lately[option] > lately[row] else row
+            wanted, lately[row] = how.per_option * (lately[row] > 0), 0
+        for place in range(walks.starts[row], walks.starts[row + 1]):
             item = walks.item[place]
             if not wanted:
                 break
-            if items.open[item] and state[item] != RULED_OUT:
+            if boost[item] and state[item] != RULED_OUT:
                 wanted -= 1
                 if state[item] == FREE:
-                    picked[count], state[item] = item, PICKED
+                    picked[count], state[item] = item, FIRST_SLOT + count
                     count += 1
     return count
 
 
 @kernel
-def _describe(items: Items, evidence: Floats, by_option: Floats, picked: Ints, features: Floats) -> int:
-    """Fill in the features that need no look at the user's own items, and give the place of the next."""
-    traits, starts, options = items.traits, items.option_starts, items.option
-    first_trait = evidence.shape[1] + 2
-    first_mean = first_trait + traits.shape[1]
-    for slot in range(len(picked)):
-        item = picked[slot]
-        for source in range(evidence.shape[1]):
-            features[source, slot] = evidence[item, source]
-        for trait in range(traits.shape[1]):
-            features[first_trait + trait, slot] = traits[item, trait]
-        share = np.float32(1 / (starts[item + 1] - starts[item]))
-        for place in range(starts[item], starts[item + 1]):
-            for feature in range(by_option.shape[1]):
-                features[first_mean + feature, slot] += share * by_option[options[place], feature]
-    return int(first_mean + by_option.shape[1])
+def _trace(users: Users, user: int, sources: Sources, reasons_from: int, state: Ints, traced: Ints) -> None:
+    """By state: the evidence from disliked items, their number, and the liked item that speaks most for it.
+
+    Evidence is in units of 2⁻³⁰. The liked item is in the low bits, under its evidence.
+    """
+    starts, targets, weights = sources.starts, sources.item, sources.weight
+    (kinds, window), last = sources.by_age.shape, users.starts[user + 1] - 1
+    rows = (len(starts) - 1) // kinds
+    for place in range(traced.shape[1]):
+        traced[0, place] = traced[1, place] = traced[2, place] = 0
+    for age in range(min(window, last + 1 - users.starts[user])):
+        own, strength, liking = users.item[last - age], users.strength[last - age] * 2**30, users.liking[last - age]
+        if own >= rows:
+            continue
+        links = range(np.uint64(starts[(kinds - 1) * rows + own]), np.uint64(starts[(kinds - 1) * rows + own + 1]))
+        if liking == 0:
+            for link in links:
+                at = state[np.uint32(targets[link])]
+                traced[0, at] += int(strength * sources.by_age[kinds - 1, age] * weights[link])
+                traced[1, at] += 1
+        elif liking == 1 and age < reasons_from:
+            credit = strength / math.sqrt(age + 1)
+            for link in links:
+                at = state[np.uint32(targets[link])]
+                traced[2, at] = max(traced[2, at], int(credit * weights[link] + 1) << ITEM_BITS | own)
 
 
 @kernel
-def _trace(users: Histories, items: Items, state: Ints, found: Found, user: int, first_own: int) -> None:
-    """Note what the user's own items say of the candidates: as themselves, as dislikes, and as reasons."""
-    sources = len(users.weights)
-    starts, targets, weights = items.link_starts, items.link_item, items.link_weight
-    rows = (len(starts) - 1) // sources
-    features, because = found.features[user], found.because[user]
-    strongest = np.zeros(len(because), np.float32)
-    for entry in range(users.starts[user], users.starts[user + 1]):
-        item, dislike, credit = users.item[entry], users.dislike[entry], users.credit[entry]
-        if state[item] >= 0:
-            for feature in range(users.own.shape[1]):
-                features[first_own + feature, state[item]] = users.own[entry, feature]
-        if item < rows and (dislike > 0 or credit > 0):
-            row = (sources - 1) * rows + item
-            for link in range(starts[row], starts[row + 1]):
-                slot = state[targets[link]]
-                if slot >= 0 and dislike > 0:
-                    features[sources, slot] += dislike * weights[link]
-                    features[sources + 1, slot] += 1
-                elif slot >= 0 and credit * weights[link] > strongest[slot]:
-                    strongest[slot], because[slot] = credit * weights[link], item
+def _describe(
+    items: Items, how: Shaping, evidence: Floats, kinds: int, by_option: Floats, traced: Ints, picked: Ints, count: int,
+    found: Found, row: int,
+) -> None:  # fmt: skip
+    """All that goes by the candidate's item, and not by whether the user has had it."""
+    features, traits, starts, unit = found.features[row], items.traits, items.option_starts, np.float32(1 / how.faint)
+    first_trait = np.uint32(kinds + 2)
+    first_mean = np.uint32(first_trait + traits.shape[1])
+    for slot in range(count):
+        item, strongest, alike = picked[slot], np.float32(0), np.float32(0)
+        for source in range(kinds):
+            alike = evidence[np.uint32(item * kinds + source)]
+            features[source, slot], strongest = 1 + unit * alike, max(strongest, alike)
+        disliked, dislikes = traced[0, FIRST_SLOT + slot] * 2.0**-30, traced[1, FIRST_SLOT + slot]
+        features[kinds, slot], features[kinds + 1, slot] = 1 + unit * disliked, 1 + dislikes
+        for trait in range(traits.shape[1]):
+            features[first_trait + np.uint32(trait), slot] = traits[item, trait]
+        reward = lift = recent_lift = shunned = np.float32(0)
+        for place in range(starts[item], starts[item + 1]):
+            option = np.uint32(items.option[place])
+            reward, lift = reward + by_option[option, 0], lift + by_option[option, 1]
+            recent_lift, shunned = recent_lift + by_option[option, 2], shunned + by_option[option, 3]
+        share = np.float32(1) / np.float32(starts[item + 1] - starts[item])
+        features[first_mean, slot], features[first_mean + 1, slot] = share * reward, share * lift
+        features[first_mean + 2, slot], features[first_mean + 3, slot] = share * recent_lift, share * shunned
+        unwelcome = (dislikes >= how.dislikes) & (disliked >= how.dislike_share * (alike + disliked))
+        because = traced[2, FIRST_SLOT + slot]
+        found.item[row, slot], found.averse[row, slot] = item, int(unwelcome) + int(share * shunned >= 0.5)
+        found.because[row, slot] = (because & (1 << ITEM_BITS) - 1) - (because == 0)
+        found.reason[row, slot] = POPULAR + (SIMILAR - POPULAR) * (strongest > how.popular * items.popularity[item])
+    for slot in range(count, features.shape[1]):
+        found.item[row, slot], found.averse[row, slot] = -1, 0
+        for feature in range(first_mean + 4):
+            features[feature, slot] = feature < first_trait
+
+
+@kernel
+def _describe_user(
+    users: Users, user: int, items: Items, how: Shaping, kinds: int, state: Ints, count: int, found: Found, row: int
+) -> None:
+    """The features that say whether the user has had a candidate, and those that are of the user."""
+    features, first, last = found.features[row], users.starts[user], users.starts[user + 1] - 1
+    own, people, recent, delay, weights, visit, best = kinds + items.traits.shape[1] + 6, 0.0, 0.0, 0.0, 0.0, 0, 1.0
+    for feature in range(own, own + 4):
+        for slot in range(features.shape[1]):
+            features[feature, slot] = 0
+    fading = 1.0
+    for entry in range(last, first - 1, -1):
+        item, age = users.item[entry], last - entry
+        if state[item] >= FIRST_SLOT:
+            slot, final = state[item] - FIRST_SLOT, users.final[entry]
+            features[own, slot], features[own + 1, slot] = not final, final
+            features[own + 2, slot], features[own + 3, slot] = math.log(1 + users.purchases[entry]), math.log(1 + age)
+            found.reason[row, slot] = AGAIN if final else VIEWED
+        if age == visit and (age == 0 or users.time[entry + 1] - users.time[entry] <= how.visit_gap):
+            visit += 1
+        if age < how.habits_from:
+            weight, fading = fading * users.strength[entry], fading * how.recency
+            people, recent = people + weight * items.traits[item, 0], recent + weight
+            delay += math.log(1 + max(users.time[entry] - items.launch[item], 0) / DAY) / (age + 5)
+            weights += 1 / (age + 5)
+    for slot in range(count):
+        best = max(best, features[0, slot])
+    people, delay = (people / recent, delay / weights) if recent else (how.most_people, 0.0)
+    idle = math.log(1 + max(how.now - users.time[last], 0) / DAY) if recent else 0.0
+    of_user = people, delay, math.log(2 + last - first), math.log(1 + visit), math.log(best), idle
+    for feature, value in enumerate(of_user):
+        for slot in range(features.shape[1]):
+            features[own + 4 + feature, slot] = value
+    for slot in range(features.shape[1]):
+        features[own + 4 + len(of_user), slot] = abs(features[kinds + 2, slot] - np.float32(people))

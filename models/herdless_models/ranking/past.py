@@ -1,11 +1,11 @@
 """The items that users have had: what sources learn from, and what they start from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from herdless_models.arrays import Bools, Floats, Ints, owners
+from herdless_models.arrays import Floats, Ints, owners
 
 VISIT_GAP = 3600 * 10**6
 """Microseconds without an event, after which a user's next one begins a new visit."""
@@ -18,7 +18,6 @@ class Past:
     starts: Ints
     item: Ints
     """Its number, or -1 if it has none."""
-    time: Ints
     strength: Floats
     """How far the user went with the item, where 1 is usual on the site. A view is less than a purchase."""
     liking: Floats
@@ -29,23 +28,9 @@ class Past:
         return owners(self.starts)
 
     @cached_property
-    def age(self) -> Ints:
-        """How many of the user's items came later."""
-        return self.starts[self.user + 1] - 1 - np.arange(len(self.item))
-
-    @cached_property
-    def in_last_visit(self) -> Bools:
-        visit = np.cumsum(np.diff(self.time, prepend=self.time[:1]) > VISIT_GAP)
-        same: Bools = visit == visit[self.starts[self.user + 1] - 1]
-        return same
-
-    @cached_property
     def by_item(self) -> Ints:
         """The entries in order of item."""
         return np.sort(self.item.astype(np.int64) << 32 | np.arange(len(self.item))) & 0xFFFFFFFF
-
-    def with_liking(self, liking: Floats) -> "Past":
-        return replace(self, liking=liking)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -15,7 +15,7 @@ ITEMS = 12
 def past_of(histories):
     item = np.concatenate([np.zeros(0, int), *histories])
     starts = starts_of(np.array([*map(len, histories)], int))
-    return Past(starts, item, np.arange(len(item)), np.ones(len(item)), np.ones(len(item)))
+    return Past(starts, item, np.ones(len(item)), np.ones(len(item)))
 
 
 def dense(links, items=ITEMS):
@@ -71,6 +71,5 @@ def test_every_source_links_what_goes_together_at_a_bounded_cost(name):
     alike = (np.add.outer(*[np.arange(ITEMS)] * 2) % 2 == 0) & ~np.eye(ITEMS, dtype=bool)
     assert ((links > 0) == alike).all()
     assert not dense(source.fit(past_of([]), ITEMS)).any()
-    weights = source.weigh(past_of([np.arange(5000)]))
-    assert 0 < np.count_nonzero(weights) <= 200
-    assert weights.argmax() == 4999
+    assert 0 < len(source.by_age) <= 200
+    assert source.by_age.argmax() == 0

@@ -23,6 +23,10 @@ HABIT = 0.05
 
 
 class Crowd:
+    def __init__(self) -> None:
+        self._prepared: tuple[Parameters, int, list[Tastes]] = {}, 0, []
+        """The latest parameters and number of options, with the model of each view."""
+
     def fit(self, crowd: Tallies, tuning: Tuning) -> Parameters:
         raters = np.flatnonzero(crowd.by_user(crowd.ratings))[:FIT_USERS]
         sample = crowd.take(raters[np.cumsum(np.diff(crowd.starts)[raters]) <= FIT_ENTRIES])
@@ -34,7 +38,11 @@ class Crowd:
         }
 
     def index(self, parameters: Parameters, users: Tallies, tuning: Tuning) -> Indices:
-        camps, spectrum = (_tastes(parameters, view, users.options) for view in VIEWS)
+        held, options, views = self._prepared
+        if held is not parameters or options != users.options:
+            views = [_tastes(parameters, view, users.options) for view in VIEWS]
+            self._prepared = parameters, users.options, views
+        camps, spectrum = views
         (first, first_variance), (second, second_variance) = beliefs(camps, users), beliefs(spectrum, users)
         mean = (first + second) / 2
         variance = (first_variance + second_variance) / 2 + (first - mean) ** 2

@@ -12,7 +12,10 @@ from herdless_models.ranking.sources.taste import Taste
 
 
 class Source(Protocol):
-    """A user's evidence for an item is the sum, over their own items, of `weigh` times the link from there."""
+    """A user's evidence for an item is the sum, over their own items, of a weight times the link from there.
+
+    The weight is the product of the item's strength, of `by_age` and, as far as it is disliked, of `disliked`.
+    """
 
     @property
     def default_weight(self) -> float:
@@ -21,12 +24,23 @@ class Source(Protocol):
     def fit(self, crowd: Past, items: int) -> Links:
         """Learn from a sample, which may be empty, and whose items all have a number."""
 
-    def weigh(self, users: Past) -> Floats:
-        """How much each entry counts. A bounded number of each user's are above 0."""
+    @property
+    def by_age(self) -> Floats:
+        """For the user's latest item, the one before, and so on. Earlier ones count for nothing."""
+
+    @property
+    def disliked(self) -> float:
+        """What a disliked item counts for."""
 
 
 SOURCES: dict[str, Source] = {"next": NextItem(), "taste": Taste()}
 """The last also says which items are alike, for a list's reasons and for the rule on dislikes."""
+
+
+def weights_by_age() -> Floats:
+    """(sources, ages)"""
+    weights = [source.by_age for source in SOURCES.values()]
+    return np.array([np.pad(own, (0, max(map(len, weights)) - len(own))) for own in weights])
 
 
 def fit_links(crowd: Past, items: int) -> Links:

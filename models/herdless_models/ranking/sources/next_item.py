@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdless_models.arrays import Floats, Ints
+from herdless_models.arrays import Floats
 from herdless_models.ranking.lists import Links
 from herdless_models.ranking.past import Past
 from herdless_models.ranking.ridge import Ridge
@@ -22,14 +22,15 @@ class NextItem:
     default_weight: float = 0.8
 
     def fit(self, crowd: Past, items: int) -> Links:
-        weights = self._by_age(np.arange(self.window))
+        weights = self.by_age
         together = np.pad(np.correlate(weights, weights, "full"), 1)
         following = np.concatenate([self.backward * weights[::-1], [0], weights]) / (1 + self.backward)
         return self.ridge.fit(crowd, items, together, following)
 
-    def weigh(self, users: Past) -> Floats:
-        by_age: Floats = np.append(self._by_age(np.arange(self.window)), 0).take(users.age, mode="clip")
-        return by_age * self.ridge.inputs(users)
+    @property
+    def by_age(self) -> Floats:
+        return (np.arange(self.window) + 1.0) ** -self.decay
 
-    def _by_age(self, age: Ints) -> Floats:
-        return (age + 1.0) ** -self.decay
+    @property
+    def disliked(self) -> float:
+        return self.ridge.disliked

@@ -16,10 +16,12 @@ class Taste:
     """Two items of one user count for less the further apart they are, and for nothing at this distance."""
     ridge: Ridge = Ridge(links=40, dropout=0.5)
     default_weight: float = 0.15
+    disliked: float = 0.0
 
     def fit(self, crowd: Past, items: int) -> Links:
         nearness = 1 - np.abs(np.arange(-self.window, self.window + 1)) / self.window
         return self.ridge.fit(crowd, items, nearness, nearness)
 
-    def weigh(self, users: Past) -> Floats:
-        return np.maximum(1 - users.age / self.window, 0) * users.strength * users.liking
+    @property
+    def by_age(self) -> Floats:
+        return 1 - np.arange(self.window) / self.window

@@ -11,10 +11,13 @@ SALT = np.array([0x61726D73], np.uint64)
 """Shards and samples go by the key itself, and the split must not follow either."""
 DIGEST_BITS = np.uint64(40)
 """Of an id's 64 bits. The rest are the signature."""
+ARM_KEYS = {arm: keys_of([arm]) for arm in ARMS}
 
 
 def arms_of(users: Keys, settings: RecommendingSettings) -> Ints:
     """Each user's place in `settings.arms`. It depends on their id and the shares alone."""
+    if len(settings.arms) == 1:
+        return np.zeros(len(users), np.int64)
     position = (mix(SALT, mix(users, SALT)) >> np.uint64(11)) / 2.0**53
     return np.searchsorted(np.cumsum(list(settings.arms.values()))[:-1], position, "right")
 
@@ -33,4 +36,4 @@ def arms_served(list_ids: Keys, users: Keys) -> Ints:
 
 
 def _signatures(users: Keys, arm: str) -> Keys:
-    return mix(mix(users, keys_of([arm])), SALT) >> DIGEST_BITS
+    return mix(mix(users, ARM_KEYS[arm]), SALT) >> DIGEST_BITS

@@ -10,9 +10,8 @@ from herdless.engine.recommending.baselines import place_of_reward
 from herdless.engine.recommending.history import History
 from herdless.engine.recommending.parameters import GUARDS, LIKING, REPEATS
 from herdless.engine.recommending.pool import Pool
-from herdless_models.arrays import Bools, Floats, Keys
+from herdless_models.arrays import Bools, Floats, Ints, Keys
 from herdless_models.crowd.tallies import Tallies, ratio
-from herdless_models.ranking.past import Past
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,9 @@ class Audience:
         return self.policy != "popular"
 
     @cached_property
-    def past(self) -> Past:
-        return self.history.past(len(self))
+    def starts(self) -> Ints:
+        """Of each user's rows in `history`."""
+        return self.history.starts(len(self))
 
     @cached_property
     def ruled_out(self) -> Bools:
@@ -48,8 +48,10 @@ class Audience:
         repeated = (self.pool.items.repeat_rate[history.item] >= REPEATS.rate) | (history.purchases > 1)
         return history.final & ~(repeated & (history.liking > 0))
 
-    def disliked_options(self, tallies: Tallies) -> Bools:
-        """For each entry of some of the users' tallies: whether they keep disliking that option."""
+    @cached_property
+    def disliked_options(self) -> Bools:
+        """For each entry of `tallies`: whether the user keeps disliking that option."""
+        tallies = self.tallies
         place = place_of_reward(ratio(tallies.reward, tallies.ratings, 1), self.pool.scale.levels)
         enough = 1 if self.pool.model.option_kind == "item" else GUARDS.dislikes - 0.5
         return (tallies.ratings >= enough) & (place <= LIKING.disliked)

@@ -27,7 +27,7 @@ def reward_of_rating(rating: Floats, scale: Scale) -> Floats:
 
 
 def rating_of_reward(reward: Floats, scale: Scale) -> Floats:
-    return np.clip(scale.low + scale.step * (reward * (scale.levels + 1) - 1), scale.low, scale.high)
+    return (scale.low + scale.step * (reward * (scale.levels + 1) - 1)).clip(scale.low, scale.high)
 
 
 def place_of_reward(reward: Floats, levels: int) -> Floats:
@@ -43,7 +43,7 @@ def liking_of(reward: Floats, levels: int) -> Floats:
 
 def liking_of_level(level: Ints, levels: int) -> Floats:
     """Likewise, for levels as in `Activity`."""
-    return liking_of(np.where(level == CHOSEN, 0, reward_of(level, levels)), levels)
+    return liking_of(reward_of(np.arange(CHOSEN, levels), levels), levels)[level.astype(np.intp) - CHOSEN]
 
 
 @dataclass(frozen=True)
@@ -116,13 +116,14 @@ class ItemRatings:
 
     def effects(self, spread: float) -> Floats:
         """What each item adds to anyone's reward."""
-        return ratio(spread * self.surplus, 1 + spread * self.count, 0)
+        return spread * self.surplus / (1 + spread * self.count)
 
     def effects_for_raters(self, spread: float, item: Ints, reward: Floats) -> Floats:
         """Likewise, for the author of one rating, going by the other ratings only."""
         others = np.maximum(self.count[item] - 1, 0)
         surplus: Floats = (others > 0) * (self.surplus[item] - reward + self.usual[item])
-        return ratio(spread * surplus, 1 + spread * others, 0)
+        effects: Floats = spread * surplus / (1 + spread * others)
+        return effects
 
     def spread(self, item: Ints, reward: Floats) -> float:
         """Estimate `item_spread` from some ratings, by how far each agrees with the others of its item."""

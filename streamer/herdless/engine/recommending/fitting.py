@@ -60,9 +60,7 @@ def fit_crowd(
     rows = _items_to_keep(directory, people)
     kept, kinds = directory.take(rows), Kinds.fit(sample, pairs, settings)
     history = History.of(sample, pairs, find(kept.keys, known), kinds, scale.levels)
-    row_of_entry = np.where(history.item >= 0, np.cumsum(history.item >= 0) - 1, -1)[np.argsort(pairs.in_order)][
-        pairs.of_entry
-    ]
+    row_of_entry = np.where(history.item >= 0, np.cumsum(history.item >= 0) - 1, -1)[pairs.of_entry]
     history = history.numbered()
     del pairs
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from herdless.engine.facts.activity import CHOSEN, Activity
+from herdless.engine.facts.activity import Activity
 from herdless.engine.recommending.baselines import liking_of
 from herdless.engine.recommending.kinds import Kinds
 from herdless.engine.recommending.statistics import Pairs
@@ -33,24 +33,13 @@ class History(Columns):
     @classmethod
     def of(cls, activity: Activity, pairs: Pairs, numbers: Ints, kinds: Kinds, levels: int) -> "History":
         """`numbers` are those of `pairs.items`."""
-        strength, order = kinds.of(activity.details.kind), pairs.in_order
-        bought = np.flatnonzero((activity.level == CHOSEN) & (strength == 1))
-        bought = bought[np.argsort(pairs.of_entry[bought], kind="stable")]
-        pair = pairs.of_entry[bought]
-        anew = (np.diff(pair, prepend=-1) > 0) | (np.diff(activity.time[bought], prepend=0) > VISIT_GAP)
-        strength = pairs.greatest(strength)[order]
-        first_time = activity.time[pairs.latest]
-        np.minimum.at(first_time, pairs.of_entry, activity.time)
-        return cls(
-            pairs.user[order],
-            numbers[pairs.item[order]],
-            first_time[order],
-            activity.time[pairs.latest[order]],
-            strength / kinds.typical,
-            liking_of(pairs.reward[order], levels),
-            strength == 1,
-            np.bincount(pair[anew], minlength=len(order))[order],
-        )
+        from herdless.engine.recommending.summing import follow_pairs
+
+        strength, of_pair = np.zeros(len(pairs.item)), np.zeros((3, len(pairs.item)), np.int64)
+        time, level = activity.time.astype(np.int64), activity.level.astype(np.int8)
+        follow_pairs(pairs.of_entry, time, kinds.of(activity.details.kind), level, VISIT_GAP, strength, of_pair)
+        judged = strength / kinds.typical, liking_of(pairs.reward, levels), strength == 1
+        return cls(pairs.user, numbers[pairs.item], of_pair[0], time[pairs.latest], *judged, of_pair[1])
 
     @classmethod
     def empty(cls) -> "History":
@@ -60,6 +49,8 @@ class History(Columns):
         """Without the items that have no number."""
         return self if self.item.min(initial=0) >= 0 else self.take(np.flatnonzero(self.item >= 0))
 
+    def starts(self, users: int) -> Ints:
+        return starts_of(np.bincount(self.user, minlength=users))
+
     def past(self, users: int) -> Past:
-        starts = starts_of(np.bincount(self.user, minlength=users))
-        return Past(starts, self.item, self.time, self.strength, self.liking)
+        return Past(self.starts(users), self.item, self.strength, self.liking)

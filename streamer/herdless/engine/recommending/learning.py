@@ -11,7 +11,7 @@ from herdless.engine.facts.recent import Recent
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.baselines import liking_of_level
-from herdless.engine.recommending.features import DEFAULT_BLEND, Candidates, Scope, candidates_of
+from herdless.engine.recommending.features import DEFAULT_BLEND, Scope, candidates_of
 from herdless.engine.recommending.history import History
 from herdless.engine.recommending.items import people_of
 from herdless.engine.recommending.parameters import QUOTAS
@@ -20,6 +20,7 @@ from herdless.engine.recommending.recommender import Recommender
 from herdless.engine.sampling import portions
 from herdless_models.arrays import Floats, Ints, Keys, mean_rows, owners, take_rows
 from herdless_models.ranking.blend import Blend, Examples, Trainer
+from herdless_models.ranking.description import Found
 from herdless_models.ranking.lists import Links
 from herdless_models.ranking.sources import fit_links
 
@@ -81,7 +82,7 @@ def learn(served: Recommender, sample: Activity, history: History, row_of_entry:
     weight *= liking_of_level(sample.level[entries], served.scale.levels) ** LEARNING.middling
     weight *= np.exp(np.linspace(-LEARNING.recency, 0, len(entries)))
     for period, then in _periods(served, sample, history, entries):
-        scope = Scope(then.pool.maybe_on_offer, [(then.pool.ranking, QUOTAS.popular)])
+        scope = Scope(then.pool, then.pool.maybe_on_offer, [(then.pool.ranking, QUOTAS.popular)])
         for turn, unaware in enumerate(links):
             own = period[user[period] % len(links) == turn]
             for some, audience in then.audiences(portions(sample, user[own], sample.starts[user[own]], entries[own])):
@@ -136,7 +137,7 @@ def _periods(
         yield rows, Recommender(then, recent, served.lookup, served.scale, served.settings)
 
 
-def _examples(found: Candidates, chosen: Ints, weight: Floats, random: np.random.Generator) -> tuple[Examples, Ints]:
+def _examples(found: Found, chosen: Ints, weight: Floats, random: np.random.Generator) -> tuple[Examples, Ints]:
     """Of the users whose chosen item counts and is a candidate, with their rows. The other slots are drawn."""
     is_chosen = (found.item == chosen[:, None]) & (found.item >= 0)
     rows = np.flatnonzero(is_chosen.any(axis=1) & (weight > 0))

@@ -3,16 +3,16 @@
 import numpy as np
 
 from herdless.engine.ordering import mix
-from herdless.engine.recommending.appraisal import Appraisal
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.baselines import rating_of_reward
 from herdless.engine.recommending.eligibility import Eligibility
 from herdless.engine.recommending.exploration import explore
+from herdless.engine.recommending.features import Scope
 from herdless.engine.recommending.ranking import REASONS, Ranked, Ranker
 from herdless.engine.recommending.records import Listed, RecommendedItem, RecommendedOption
 from herdless.engine.recommending.request import Request
 from herdless.settings.recommending import RecommendingSettings
-from herdless_models.arrays import Floats, Ints, distinct, pick
+from herdless_models.arrays import Floats, Ints, pick
 from herdless_models.crowd.appetite import APPETITE
 
 TIE_BREAK = 1e-6
@@ -21,20 +21,17 @@ DECIMALS = 4
 
 
 def lists_of(
-    audience: Audience, request: Request, settings: RecommendingSettings
+    audience: Audience, scope: Scope, request: Request, settings: RecommendingSettings
 ) -> tuple[Listed[RecommendedOption], Listed[RecommendedItem]]:
-    pool, had, count = audience.pool, audience.ruled_out, request.count or settings.list_items
-    excluded = pool.numbers(pool.options[:0] if request.exclude is None else request.exclude)
-    history = audience.history
-    eligibility = Eligibility(pool, len(audience), history.user[had], history.item[had], excluded[excluded >= 0])
+    pool, count = audience.pool, request.count or settings.list_items
+    excluded = np.zeros(0, np.int64) if request.exclude is None else pool.numbers(request.exclude)
+    eligibility = Eligibility(audience, excluded[excluded >= 0])
     index = _index(audience)
     ties = (mix(audience.keys[:, None], pool.options) >> np.uint64(40)).astype(np.int32) * (TIE_BREAK / 2**24)
-    options, by_option = eligibility.best_options(index + ties, settings.list_options)
-    ranked = Ranker(audience, eligibility, request, count).rank()
+    options = eligibility.best_options(index + ties, settings.list_options)
+    ranked = Ranker(audience, scope, eligibility, request, count).rank()
     if audience.personal and request.explores and not settings.no_exploration and count > 1:
-        disliked = audience.tallies.table(1.0 * audience.disliked_options(audience.tallies)) > 0
-        by_option[np.take_along_axis(np.pad(disliked, [(0, 0), (0, 1)]), options, 1)] = -1
-        explore(ranked, audience, eligibility, by_option)
+        explore(ranked, audience, eligibility, options)
     return _options(audience, index, options), _items(audience, ranked)
 
 
@@ -42,44 +39,35 @@ def _index(audience: Audience) -> Floats:
     """The paper's policies are left as published."""
     if audience.policy != "crowd":
         return audience.index
-    model, tallies = audience.pool.model, audience.tallies
-    return audience.index - APPETITE.penalty(
-        APPETITE.shares(tallies, model.baselines.shares(tallies.options)), model.uptake
-    )
+    pool = audience.pool
+    return audience.index - APPETITE.penalty(APPETITE.shares(audience.tallies, pool.option_shares), pool.model.uptake)
 
 
 def _options(audience: Audience, index: Floats, table: Ints) -> Listed[RecommendedOption]:
-    pool, user, option = audience.pool, np.nonzero(table >= 0)[0], table[table >= 0]
+    pool, listed = audience.pool, table >= 0
+    user, option = listed.nonzero()[0], table[listed]
     indices, expected = index[user, option].round(DECIMALS + 2).tolist(), audience.expected[user, option]
     records = map(RecommendedOption, pick(pool.option_names, option), indices, _ratings(audience, expected))
-    return Listed(user, pool.options[option], list(records))
+    return Listed.of(listed, pool.options[option], records)
 
 
 def _items(audience: Audience, ranked: Ranked) -> Listed[RecommendedItem]:
     pool, listed = audience.pool, ranked.item >= 0
-    numbers, _ = distinct(np.append(ranked.item[listed], ranked.because[ranked.because >= 0]), len(pool))
-    numbers = numbers[np.argsort(pool.items.keys[numbers], kind="stable")]
-    keys, place = pool.items.keys[numbers], np.empty(len(pool) + 1, np.int64)
-    place[numbers], place[-1] = np.arange(len(numbers)), -1
-    directory = pool.lookup(keys)
-    appraisal = Appraisal(pool, keys, directory)
-    rows = np.append(appraisal.rows, -1)
-    # An item may have gone between two look-ups.
-    listed = rows[place[ranked.item]] >= 0
-
-    user, item, because = np.nonzero(listed)[0], place[ranked.item[listed]], place[ranked.because[listed]]
-    expected = appraisal.over_options(audience.expected, user, item) + appraisal.effect[item]
-    names = np.full(len(rows), None, object)
-    names[rows >= 0] = directory.name[rows[rows >= 0]].tolist()
+    user, because = listed.nonzero()[0], ranked.because[listed]
+    named = (because >= 0).nonzero()[0]
+    rows = pool.rows(np.concatenate([ranked.item[listed], because[named]]))
+    rows, reasons, column = rows[: len(user)], rows[len(user) :], pool.inventory.column
+    names = np.full(len(user), None, object)
+    names[named] = np.where(column["known"][reasons], column["name"][reasons], names[named])
     records = map(
         RecommendedItem,
-        names[item].tolist(),
-        directory.score[rows[item]].tolist(),
-        _ratings(audience, expected + audience.recent_bias[user]),
-        pick(REASONS, ranked.reason[listed]),
-        names[because].tolist(),
+        column["name"][rows].tolist(),
+        column["score"][rows].tolist(),
+        _ratings(audience, pool.rewards(audience.expected, user, rows) + audience.recent_bias[user]),
+        REASONS[ranked.reason[listed]].tolist(),
+        names.tolist(),
     )
-    return Listed(user, keys[item], list(records))
+    return Listed.of(listed, column["keys"][rows], records)
 
 
 def _ratings(audience: Audience, reward: Floats) -> list[float]:

@@ -12,27 +12,32 @@ from herdless_models.crowd.tallies import sums
 
 
 @dataclass(frozen=True)
-class Membership:
+class ItemOptions:
     """The options of some items, ragged by item. Every item has at least one."""
 
     keys: Keys
     """Of the distinct options, sorted."""
-    names: list[str]
     starts: Ints
     option: Ints
+
+
+@dataclass(frozen=True)
+class Membership(ItemOptions):
+    names: list[str]
+    """Of the distinct options."""
 
     @classmethod
     def of(cls, items: Keys, directory: Directory, kind: str) -> "Membership":
         """`items` are sorted and distinct. One that the directory lacks is in the default category."""
         rows = directory.find(items)
         if kind == "item":
-            return cls(items, _at(directory.name, rows, "").tolist(), np.arange(len(items) + 1), np.arange(len(items)))
+            return cls(items, np.arange(len(items) + 1), np.arange(len(items)), _at(directory.name, rows, "").tolist())
         written = _at(directory.category, rows, DEFAULT_CATEGORY)
         parts = [text.split("|") for text in written.values]
         flat = [name for part in parts for name in part]
         keys, first, option = np.unique(keys_of(flat), return_index=True, return_inverse=True)
         index, starts = take_rows(starts_of(np.array([len(part) for part in parts], np.int64)), written.codes)
-        return cls(keys, pick(flat, first), starts, option[index])
+        return cls(keys, starts, option[index], pick(flat, first))
 
     def averaged(self, by_option: Floats) -> Floats:
         """For each item, the mean over its options."""

@@ -55,7 +55,7 @@ class Repeats:
 class Guards:
     """Fixed rules, which hold whatever a site's blend has learned. Penalties are in log odds."""
 
-    dislikes: float = 3
+    dislikes: float = 3.0
     """An item goes behind the rest if so many of the user's dislikes lead to it, or lie in its options..."""
     dislike_share: float = 0.75
     """...and make up this share of the evidence."""

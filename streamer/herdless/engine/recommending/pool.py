@@ -8,14 +8,13 @@ import numpy as np
 from herdless.engine.facts.recent import PER_PERSON, Recent
 from herdless.engine.recommending.baselines import liking_of_level
 from herdless.engine.recommending.history import History
-from herdless.engine.recommending.items import ItemTable, LabelIndex, on_offer
-from herdless.engine.recommending.model import CrowdModel
+from herdless.engine.recommending.inventory import Inventory
+from herdless.engine.recommending.items import ItemTable, LabelIndex
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.parameters import EXPLORATION, POPULARITY
-from herdless.engine.scoring.directory import Directory, Lookup
+from herdless.engine.scoring.directory import Directory
 from herdless.events.limits import DAY
-from herdless.settings.scale import Scale
-from herdless_models.arrays import Bools, Floats, Ints, Keys, find, owners, pick, take_rows
+from herdless_models.arrays import Bools, Floats, Ints, Keys, find, mean_rows, owners, pick, take_rows
 from herdless_models.crowd.tallies import sums
 from herdless_models.ranking.lists import ItemLists
 
@@ -41,10 +40,11 @@ def is_new(first_seen: Ints, first_had: Ints, people: Ints, since: int) -> Bools
 class Pool:
     """Item and option numbers start with the model's."""
 
-    def __init__(self, model: CrowdModel, recent: Recent, lookup: Lookup, scale: Scale) -> None:
-        self.model, self.lookup, self.scale = model, lookup, scale
+    def __init__(self, inventory: Inventory, recent: Recent) -> None:
+        self.inventory, self.model, self.lookup = inventory, inventory.model, inventory.lookup
+        self.scale, model = inventory.scale, inventory.model
         self.now = max(site_time(recent.time), model.latest)
-        liking = liking_of_level(recent.level, scale.levels)
+        liking = liking_of_level(recent.level, self.scale.levels)
         self._recent, self._liking = recent.take(np.flatnonzero(liking)), liking[liking > 0]
         keys, self._recent_item = np.unique(self._recent.item, return_inverse=True)
         self._recent_keys, self._recent_people = keys, np.bincount(self._recent_item, minlength=len(keys))
@@ -67,31 +67,44 @@ class Pool:
         self._newcomers: Directory = directory.take(rows[rows >= 0])
         self._newcomer_numbers = np.arange(len(self._newcomers)) + len(model.items)
         self._membership = Membership.of(self._newcomers.keys, self._newcomers, model.option_kind)
-        nobody = History.empty()
-        self.items = ItemTable.concatenate(
-            [model.items, ItemTable.of(self._newcomers, nobody, model.baselines, self.scale)]
-        )
+        self.items = model.items
+        if len(self._newcomers):
+            newcomers = ItemTable.of(self._newcomers, History.empty(), model.baselines, self.scale)
+            self.items = ItemTable.concatenate([model.items, newcomers])
 
     def __len__(self) -> int:
         return len(self.items)
 
     def numbers(self, items: Keys) -> Ints:
         """-1 for an item that is not in the pool."""
+        numbers = find(self.model.items.keys, items)
+        if not len(self._newcomers):
+            return numbers
         newcomer = find(self._newcomers.keys, items)
-        return np.where(newcomer < 0, find(self.model.items.keys, items), len(self.model.items) + newcomer)
+        return np.where(newcomer < 0, numbers, len(self.model.items) + newcomer)
 
     def option_numbers(self, options: Keys) -> Ints:
-        order = np.argsort(self.options)
-        return np.append(order, -1)[find(self.options[order], options)]
+        """Likewise."""
+        keys, numbers = self._options_by_key
+        return numbers[find(keys, options)]
+
+    def rows(self, items: Ints) -> Ints:
+        """In the inventory. It may cost a round trip."""
+        return self.inventory.read(self._rows[items])
 
     def on_offer(self, items: Ints) -> Bools:
-        """Going by the directory as it is now. It may cost a round trip."""
-        keys = self.items.keys[items]
-        directory = self.lookup(np.unique(keys))
-        rows = directory.find(keys)
-        offered = rows >= 0
-        offered[offered] = on_offer(directory.take(rows[offered]), self.model.baselines, self.scale)
-        return offered
+        """Going by the directory. It may cost a round trip."""
+        rows = self.rows(items)
+        return self.inventory.column["on_offer"][rows]
+
+    def rewards(self, by_option: Floats, user: Ints, rows: Ints) -> Floats:
+        """What each item of the inventory is worth to a user, given (users, options + 1) expected rewards."""
+        options, starts = self.inventory.option_keys(rows)
+        own = by_option[user.repeat(starts[1:] - starts[:-1]), self.option_numbers(options)]
+        rewards: Floats = (own if len(own) == len(rows) else mean_rows(own, starts)) + self.inventory.column["effect"][
+            rows
+        ]
+        return rewards
 
     def by_popularity(self, items: Ints) -> Ints:
         return items[np.argsort(-self.popularity[items], kind="stable")]
@@ -142,6 +155,15 @@ class Pool:
         return np.append(self.model.baselines.options, self._membership.keys[self._new_options])
 
     @cached_property
+    def option_shares(self) -> Floats:
+        return self.model.baselines.shares(len(self.options))
+
+    @cached_property
+    def stock(self) -> Ints:
+        """For each option, how many items it is known to have on offer. `Eligibility` raises it as it finds more."""
+        return np.zeros(len(self.options), np.int64)
+
+    @cached_property
     def option_names(self) -> list[str]:
         return self.model.option_names + pick(self._membership.names, self._new_options)
 
@@ -184,6 +206,14 @@ class Pool:
             people[row, numbers[numbers >= 0]] = (sums(self._recent_item, weight, keys) - greatest)[numbers >= 0]
         people[len(POPULARITY.recent_half_lives) :] = self.items.people.T
         return people
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.append(np.arange(len(self.model.items)), self.inventory.rows(self._newcomers.keys))
+
+    @cached_property
+    def _options_by_key(self) -> tuple[Keys, Ints]:
+        return np.sort(self.options), np.append(np.argsort(self.options), -1)
 
     @cached_property
     def _categories(self) -> LabelIndex:

@@ -6,19 +6,22 @@ import numpy as np
 
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.eligibility import Eligibility
-from herdless.engine.recommending.features import ALIKE_BLEND, FAINT, STRANGER_BLEND, Candidates, Scope, candidates_of
+from herdless.engine.recommending.features import ALIKE_BLEND, STRANGER_BLEND, Scope, candidates_of
 from herdless.engine.recommending.parameters import GUARDS, QUOTAS, Quotas
 from herdless.engine.recommending.pool import Pool
 from herdless.engine.recommending.request import Allowance, Labels, Request, labels_of
 from herdless_models.arrays import Floats, Ints, find, owners
 from herdless_models.crowd.picking import pair_codes
+from herdless_models.ranking.description import AGAIN, POPULAR, SIMILAR
 from herdless_models.ranking.lists import ItemLists
 from herdless_models.ranking.past import VISIT_GAP
 
-REASONS = ["popular", "similar", "viewed", "again", "explore", "new"]
-POPULAR, SIMILAR, VIEWED, AGAIN, EXPLORE, NEW = range(len(REASONS))
-SPARE = 4
-"""So many more items than a list holds are checked against the directory at first."""
+REASONS = np.array(["popular", "similar", "viewed", "again", "explore", "new"], object)
+EXPLORE, NEW = AGAIN + 1, AGAIN + 2
+USERS_AT_ONCE = 32
+"""So few that their features stay in the processor's cache until the blend has weighed them."""
+EMPTY = -1e9
+"""The score of a slot with no candidate."""
 RULES_DEPTH = 1000
 """If the rules leave a list short, it is filled from this many of the most popular items that may meet them."""
 
@@ -33,60 +36,64 @@ class Ranked:
 
 
 class Ranker:
-    def __init__(self, audience: Audience, eligibility: Eligibility, request: Request, count: int) -> None:
-        self.audience, self.eligibility, self.request, self.count = audience, eligibility, request, count
-        self.scope = scope_of(audience.pool, request, count)
+    def __init__(
+        self, audience: Audience, scope: Scope, eligibility: Eligibility, request: Request, count: int
+    ) -> None:
+        self.audience, self.scope, self.eligibility = audience, scope, eligibility
+        self.request, self.count = request, count
 
     def rank(self) -> Ranked:
-        ranked = Ranked(*np.full((3, len(self.audience), self.count), np.array([-1, POPULAR, -1])[:, None, None]))
-        rules = self.request.rules
+        audience = self.audience
         # Before any fit there is nothing to rank by, and an agent must not be the one to wait for the compiler.
-        if not (self.audience.personal and len(self.audience.pool.model.items)):
-            self._complete(ranked, np.arange(len(self.audience)))
+        if not (audience.personal and len(audience.pool.model.items)):
+            ranked = Ranked(*(np.full((len(audience), self.count), value) for value in (-1, POPULAR, -1)))
+            self._complete(ranked, np.arange(len(audience)))
             return ranked
-        found = candidates_of(self.audience, self.scope, self.audience.pool.model.links)
-        scores = self._scores(found)
+        parts = [self._scored(slice(first, first + USERS_AT_ONCE)) for first in range(0, len(audience), USERS_AT_ONCE)]
+        item, reason, because, scores = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        if audience.impressions is not None:
+            scores -= GUARDS.ignored_penalty * np.maximum(times_ignored(audience, item) - GUARDS.free_showings, 0)
+        scores[item < 0] = EMPTY
 
-        slot = self._within_rules(found, scores) if rules else self._available(found, np.argsort(-scores, axis=1))
-        user, place = np.nonzero(slot >= 0)
-        slot = slot[user, place]
-        ranked.item[user, place] = found.item[user, slot]
-        ranked.reason[user, place] = reason = self._reasons(found, user, slot)
-        ranked.because[user, place] = np.where(reason == SIMILAR, found.because[user, slot], -1)
+        slot = self._within_rules(item, scores) if self.request.rules else self._available(item, _best_first(scores))
+        filled, cell = slot >= 0, slot + item.shape[1] * np.arange(len(item))[:, None]
+        reason = np.where(filled, reason.take(cell), POPULAR)
+        ranked = Ranked(
+            np.where(filled, item.take(cell), -1), reason, np.where(reason == SIMILAR, because.take(cell), -1)
+        )
         if self.request.candidates is None and not self.request.alike:
-            self._complete(ranked, np.flatnonzero(ranked.item[:, -1] < 0))
+            self._complete(ranked, (slot[:, -1] < 0).nonzero()[0])
         return ranked
 
-    def _scores(self, found: Candidates) -> Floats:
-        blend = ALIKE_BLEND if self.request.alike else self.audience.pool.model.blend
-        scores = blend.scores(found.features)
-        if len(strangers := np.flatnonzero(np.diff(self.audience.past.starts) == 0)):
+    def _scored(self, users: slice) -> tuple[Ints, Ints, Ints, Floats]:
+        """The candidates' `item`, `reason` and `because`, and their scores."""
+        model, starts = self.audience.pool.model, self.audience.starts
+        found = candidates_of(self.audience, self.scope, model.links, users)
+        scores = (ALIKE_BLEND if self.request.alike else model.blend).scores(found.features)
+        if len(strangers := (starts[1:][users] == starts[:-1][users]).nonzero()[0]):
             scores[strangers] = STRANGER_BLEND.scores(found.features[strangers])
         scores -= GUARDS.dislike_penalty * found.averse
-        if self.audience.impressions is not None:
-            ignored = np.maximum(times_ignored(self.audience, found.item) - GUARDS.free_showings, 0)
-            scores -= GUARDS.ignored_penalty * ignored
-        scores[found.item < 0] = -np.inf
-        return scores
+        return found.item, found.reason, found.because, scores
 
-    def _available(self, found: Candidates, order: Ints) -> Ints:
+    def _available(self, items: Ints, order: Ints) -> Ints:
         """The first slots in `order` whose items are on offer now, as (users, count) filled out with -1."""
         slots, users = np.full((len(order), self.count), -1), np.arange(len(order))
-        for depth in (self.count + SPARE, order.shape[1]):
-            item = found.item[users[:, None], order[users, :depth]]
+        for depth in (self.count, order.shape[1]):
+            item = items[users[:, None], order[users, :depth]]
             usable = item >= 0
             usable[usable] = self.eligibility.available(item[usable])
-            place = np.cumsum(usable, axis=1) - 1
+            if usable.shape == slots.shape and usable.all():
+                return order[:, :depth]
+            place = usable.cumsum(axis=1) - 1
             row, column = np.nonzero(usable & (place < self.count))
             slots[users[row], place[row, column]] = order[users[row], column]
-            if not len(users := users[slots[users, -1] < 0]):
-                break
+            users = users[slots[users, -1] < 0]
         return slots
 
-    def _within_rules(self, found: Candidates, scores: Floats) -> Ints:
+    def _within_rules(self, found: Ints, scores: Floats) -> Ints:
         """Likewise, with the boosts and within the filters and limits."""
         slots, rules = np.full((len(scores), self.count), -1), self.request.rules
-        for user, items in enumerate(found.item):
+        for user, items in enumerate(found):
             usable = np.flatnonzero(items >= 0)
             usable = usable[self.eligibility.available(items[usable])]
             labels, allowance = self._labels(items[usable]), Allowance(rules)
@@ -117,12 +124,15 @@ class Ranker:
         labels = iter(labels_of(directory, rows[rows >= 0]))
         return [next(labels) if row >= 0 else Labels([], []) for row in rows.tolist()]
 
-    def _reasons(self, found: Candidates, user: Ints, slot: Ints) -> Ints:
-        """An item is similar if the user's own items speak for it more than its popularity does."""
-        evidence = FAINT * np.expm1(found.evidence[user, :, slot].max(axis=1, initial=0))
-        linked = evidence > (0 if self.request.alike else self.audience.pool.popularity[found.item[user, slot]])
-        cases = [found.feature("had")[user, slot] > 0, found.feature("viewed")[user, slot] > 0, linked]
-        return np.select(cases, [AGAIN, VIEWED, SIMILAR], POPULAR)
+
+def _best_first(scores: Floats) -> Ints:
+    """Each row's slots in order. They ride in the scores' spare low bits, as a sort is far faster than an argsort."""
+    keys, low_bits = np.negative(scores, dtype=np.float64), (1 << 24) - 1
+    bits = keys.view(np.int64)
+    bits |= np.arange(scores.shape[1])
+    keys.sort(axis=1)
+    bits &= low_bits
+    return bits
 
 
 def scope_of(pool: Pool, request: Request, count: int) -> Scope:
@@ -149,7 +159,9 @@ def scope_of(pool: Pool, request: Request, count: int) -> Scope:
         for name, factor in rules.boosts.items()
         if factor > 1
     ]
-    return Scope(open_, [(ranking, quotas.popular), *((items, count) for items in boosted)], quotas)
+    return Scope(
+        pool, open_, [(ranking, quotas.popular), *((items, count) for items in boosted)], quotas, request.alike
+    )
 
 
 def times_ignored(audience: Audience, items: Ints) -> Ints:

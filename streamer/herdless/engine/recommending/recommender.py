@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
 from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.facts.recent import Recent
-from herdless.engine.recommending.appraisal import Appraisal
 from herdless.engine.recommending.arms import arms_of
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.baselines import rating_of_reward
+from herdless.engine.recommending.features import Scope
 from herdless.engine.recommending.history import History
+from herdless.engine.recommending.inventory import Inventory
 from herdless.engine.recommending.lists import lists_of
 from herdless.engine.recommending.model import CrowdModel, tuning_of
-from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.pool import Pool
+from herdless.engine.recommending.ranking import scope_of
 from herdless.engine.recommending.records import Listed, Recommendations, records_of
 from herdless.engine.recommending.request import Request
 from herdless.engine.recommending.statistics import Pairs, UserStatistics, recent_bias, tally
@@ -29,7 +31,7 @@ from herdless_models.crowd.policies import policy_named
 from herdless_models.crowd.policy import Parameters, Tuning
 from herdless_models.crowd.tallies import Tallies
 
-USERS_AT_ONCE = 500
+USERS_AT_ONCE = 1000
 CELLS_AT_ONCE = 250_000
 """Users times options: what bounds the memory of a batch."""
 TIE_TO_CHOSEN = 1e-3
@@ -58,24 +60,24 @@ class Recommender:
         """`model` must have been fitted with the same `settings.options`."""
         self.model, self.recent, self.lookup, self.scale, self.settings = model, recent, lookup, scale, settings
 
+    def refreshed(self, recent: Recent) -> "Recommender":
+        """With later popularity, and the directory's entries as this one has read them."""
+        later = Recommender(self.model, recent, self.lookup, self.scale, self.settings)
+        if not self.inventory.full:
+            later.inventory = self.inventory
+        return later
+
     def statistics(self, activity: Activity) -> UserStatistics:
         return self._statistics(self._derive(activity))
 
     def recommend(self, activity: Activity, request: Request = USUAL) -> tuple[list[Recommendations], UserStatistics]:
+        """The `lists` and the `statistics`, for little more than the cost of the lists."""
+        derived = self._derive(activity)
+        return self._lists(derived, request), self._statistics(derived)
+
+    def lists(self, activity: Activity, request: Request = USUAL) -> list[Recommendations]:
         """Each user's list."""
-        derived, arms = self._derive(activity), arms_of(activity.users, self.settings)
-        records: dict[int, Recommendations] = {}
-        for place, arm in enumerate(self.settings.arms):
-            members = np.flatnonzero(arms == place)
-            if arm == CONTROL:
-                made = records_of(activity.users[members], pick(activity.names, members), arm, *[Listed.empty()] * 2)
-                records.update(zip(members.tolist(), made, strict=True))
-                continue
-            for users, audience in self._audiences(self.pool_for(request), derived, members, arm):
-                lists = lists_of(audience, request, self.settings)
-                made = records_of(audience.keys, pick(activity.names, users), arm, *lists)
-                records.update(zip(users.tolist(), made, strict=True))
-        return list(map(records.__getitem__, range(len(activity)))), self._statistics(derived)
+        return self._lists(self._derive(activity), request)
 
     def for_visitor(self, items: Keys, request: Request) -> tuple[Activity, Recommendations]:
         """The history and list of someone with no id, and so of no arm, who has just chosen these items in turn."""
@@ -86,7 +88,8 @@ class Recommender:
             self.pool_for(request).including(items), self._derive(visitor), np.arange(1), policy
         )
         request = replace(request, exclude=items if request.exclude is None else np.append(items, request.exclude))
-        return visitor, records_of(visitor.users, visitor.names, policy, *lists_of(audience, request, self.settings))[0]
+        lists = lists_of(audience, self._scope(audience.pool, request), request, self.settings)
+        return visitor, records_of(visitor.users, visitor.names, policy, *lists)[0]
 
     def audiences(self, activity: Activity, request: Request = USUAL) -> Iterator[tuple[Ints, Audience]]:
         """The users some at a time, with their rows, whatever their arm."""
@@ -95,30 +98,56 @@ class Recommender:
 
     def expected_ratings(self, activity: Activity, items: Keys) -> Floats:
         """The `expected_rating` of one item for each user."""
-        (keys, item), rewards = np.unique(items, return_inverse=True), np.zeros(len(activity))
-        appraisal = Appraisal(self.pool, keys, self.lookup(keys))
+        rows, rewards = self.inventory.rows(items), np.zeros(len(activity))
         for users, audience in self.audiences(activity):
-            rewards[users] = appraisal.over_options(audience.expected, np.arange(len(users)), item[users])
+            rewards[users] = self.pool.rewards(audience.expected, np.arange(len(users)), rows[users])
             rewards[users] += audience.recent_bias
-        return rating_of_reward(rewards + appraisal.effect[item], self.scale)
+        return rating_of_reward(rewards, self.scale)
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return Inventory(self.model, self.lookup, self.scale)
 
     @cached_property
     def pool(self) -> Pool:
-        return Pool(self.model, self.recent, self.lookup, self.scale)
+        return Pool(self.inventory, self.recent)
 
     def pool_for(self, request: Request) -> Pool:
         return self.pool if request.candidates is None else self.pool.including(request.candidates)
+
+    def _scope(self, pool: Pool, request: Request) -> Scope:
+        return scope_of(pool, request, request.count or self.settings.list_items)
+
+    @cached_property
+    def _usual_scope(self) -> Scope:
+        return self._scope(self.pool, USUAL)
 
     @property
     def _main_policy(self) -> str:
         """The first that is personal, if any is."""
         return min(self.settings.policies or [self.settings.policy], key=lambda name: name == "popular")
 
+    def _lists(self, derived: Derived, request: Request) -> list[Recommendations]:
+        activity, arms = derived.activity, arms_of(derived.activity.users, self.settings)
+        records: dict[int, Recommendations] = {}
+        for place, arm in enumerate(self.settings.arms):
+            members = (arms == place).nonzero()[0]
+            if arm == CONTROL:
+                none: list[Listed[Any]] = [Listed.empty(len(members))] * 2
+                made = records_of(activity.users[members], pick(activity.names, members), arm, *none)
+                records.update(zip(members.tolist(), made, strict=True))
+                continue
+            scope = self._usual_scope if request.usual else self._scope(self.pool_for(request), request)
+            for users, audience in self._audiences(scope.pool, derived, members, arm):
+                lists = lists_of(audience, scope, request, self.settings)
+                made = records_of(audience.keys, pick(activity.names, users), arm, *lists)
+                records.update(zip(users.tolist(), made, strict=True))
+        return list(map(records.__getitem__, range(len(activity))))
+
     def _derive(self, activity: Activity) -> Derived:
         pairs, baselines = Pairs.of(activity, self.scale.levels), self.model.baselines
-        directory = self.lookup(pairs.items)
-        membership = Membership.of(pairs.items, directory, self.settings.options)
-        ratings = baselines.item_ratings(pairs.items, membership, directory, self.scale)
+        rows = self.inventory.rows(pairs.items)
+        membership, ratings = self.inventory.options(rows), self.inventory.ratings(rows)
         effects = ratings.effects_for_raters(baselines.item_spread, pairs.item, pairs.reward)
         bias = recent_bias(pairs, ratings.usual[pairs.item] + effects)
         return Derived(activity, pairs, tally(pairs, membership, effects), membership.keys, bias)
@@ -151,7 +180,7 @@ class Recommender:
         index, view = indices.index, indices.expected
         expected = np.full((len(users), users.options + 1), baselines.reward[-1])
         expected[:, :-1] = np.where(np.isnan(view), baselines.rewards(users.options), view)
-        greedy = (np.diff(users.starts) == 0) | self.settings.no_exploration
+        greedy = (users.starts[1:] == users.starts[:-1]) | self.settings.no_exploration
         if policy != "popular" and greedy.any():
             chosen = users.table(users.choices)[greedy] + baselines.shares(users.options)
             index[greedy] = expected[greedy, :-1] + TIE_TO_CHOSEN * chosen / chosen.sum(axis=1, keepdims=True)

@@ -1,5 +1,6 @@
 """The records of the recommendations topic."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise, repeat
 from typing import Generic, TypeVar
@@ -9,8 +10,7 @@ import numpy as np
 
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.arms import signed
-from herdless_models.arrays import Ints, Keys
-from herdless_models.crowd.picking import rank_in_group
+from herdless_models.arrays import Bools, Ints, Keys, starts_of
 
 Entry = TypeVar("Entry")
 
@@ -46,28 +46,31 @@ class Recommendations(msgspec.Struct, gc=False):
 class Listed(Generic[Entry]):
     """The options or the items of some users' lists, end to end."""
 
-    user: Ints
+    starts: Ints
     keys: Keys
+    """(users, slots), with 0 in an empty one."""
     entries: list[Entry]
 
     @classmethod
-    def empty(cls) -> "Listed[Entry]":
-        return cls(np.zeros(0, np.int64), np.zeros(0, np.uint64), [])
+    def of(cls, listed: Bools, keys: Keys, entries: Iterable[Entry]) -> "Listed[Entry]":
+        """`listed` is (users, slots)."""
+        table = np.zeros(listed.shape, np.uint64)
+        table[listed] = keys
+        return cls(starts_of(listed.sum(axis=1)), table, list(entries))
 
-    def by_user(self, users: int) -> list[list[Entry]]:
-        starts, entries = np.searchsorted(self.user, np.arange(users + 1)).tolist(), self.entries
-        return [entries[first:end] for first, end in pairwise(starts)]
+    @classmethod
+    def empty(cls, users: int) -> "Listed[Entry]":
+        return cls(np.zeros(users + 1, np.int64), np.zeros((users, 0), np.uint64), [])
 
-    def digests(self, users: int) -> Keys:
-        digests = np.zeros(users, np.uint64)
-        np.add.at(digests, self.user, mix(self.keys, rank_in_group(self.user, users).astype(np.uint64)))
-        return digests
+    def by_user(self) -> list[list[Entry]]:
+        entries = self.entries
+        return [entries[first:end] for first, end in pairwise(self.starts.tolist())]
 
 
 def records_of(
     users: Keys, names: list[str], policy: str, options: Listed[RecommendedOption], items: Listed[RecommendedItem]
 ) -> list[Recommendations]:
-    count = len(users)
-    digests = mix(mix(users, options.digests(count)), items.digests(count))
+    keys = np.concatenate([users[:, None], options.keys, items.keys], axis=1)
+    digests = (mix(keys, np.arange(keys.shape[1], dtype=np.uint64)) * (keys > 0)).sum(axis=1)
     ids = signed(digests, users, policy).astype(">u8").tobytes().hex(" ", 8).split()
-    return list(map(Recommendations, names, ids, repeat(policy), options.by_user(count), items.by_user(count)))
+    return list(map(Recommendations, names, ids, repeat(policy), options.by_user(), items.by_user()))

@@ -45,7 +45,10 @@ class Rules:
         return sum(math.log(factor) for name, factor in self.boosts.items() if name in item.tags + item.categories)
 
     def __bool__(self) -> bool:
-        return self != Rules()
+        return self != NO_RULES
+
+
+NO_RULES = Rules()
 
 
 class Allowance:
@@ -84,6 +87,10 @@ class Request:
     rules: Rules = field(default_factory=Rules)
     alike: bool = False
     """Rank by how well items go with the user's, and not by the chance that they are chosen."""
+
+    @property
+    def usual(self) -> bool:
+        return self.explores and self.count is None and self.exclude is None
 
     @property
     def explores(self) -> bool:
