@@ -1,5 +1,7 @@
 """Sorting and picking within groups, several times faster than `numpy.lexsort`."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -78,6 +80,5 @@ def part_of(keys: Keys, parts: int) -> NDArray[np.uint16]:
 def split(keys: Keys, parts: int) -> list[tuple[int, Ints]]:
     """Each shard or partition that has any of the keys, with their rows in order."""
     part = part_of(keys, parts)
-    counts = np.bincount(part)
-    groups = np.split(np.argsort(part, kind="stable"), np.cumsum(counts)[:-1])
-    return [(index, rows) for index, rows in enumerate(groups) if len(rows)]
+    order, edges = part.argsort(kind="stable"), [0, *np.bincount(part).cumsum().tolist()]
+    return [(index, order[first:stop]) for index, (first, stop) in enumerate(pairwise(edges)) if first < stop]

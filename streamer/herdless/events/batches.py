@@ -47,6 +47,12 @@ class Columns:
     def optional_columns(cls) -> dict[str, Callable[[int], Any]]:
         return {column.name: column.metadata["absent"] for column in fields(cls) if "absent" in column.metadata}
 
+    @classmethod
+    @cache
+    def absent_values(cls) -> list[Any]:
+        """What a row holds in each optional column that was left out."""
+        return [absent(1).tolist()[0] for absent in cls.optional_columns().values()]
+
     def __post_init__(self) -> None:
         for name, absent in self.optional_columns().items():
             if getattr(self, name) is None:

@@ -7,15 +7,14 @@ from contextlib import suppress
 import numpy as np
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import ProducerFenced
-from aiokafka.partitioner import murmur2
 
 from herdless.engine.ordering import split
 from herdless.events.batches import Columns
 from herdless.kafka.brokers import client_options, spare_from_hanging
 from herdless.registry.outputs import avro_writer
 from herdless.settings.service import ConnectionSettings
-from herdless.tables.packing import pack
-from herdless_models.arrays import Keys
+from herdless.tables.packing import pack_parts
+from herdless_models.arrays import Ints, Keys
 
 BATCH_BYTES = 900_000
 """Under the broker's default limit of 1 MB."""
@@ -57,6 +56,13 @@ class BatchProducer:
             spare_from_hanging(self._producer.client)
             await asyncio.wait_for(self._producer.start(), TIMEOUT)
         return self._producer
+
+    async def fence(self) -> None:
+        """Only keep out the earlier producers that have this transactional id."""
+        try:
+            await self.start()
+        finally:
+            await self.close()
 
     async def send(self, outgoing: Outgoing) -> None:
         """Return once Kafka has acknowledged every record, as one transaction if there is a transactional id."""
@@ -120,28 +126,20 @@ async def _abandon(producer: AIOKafkaProducer | None) -> None:
             await asyncio.wait_for(step(), 1)
 
 
-def partition_of(key: bytes, partitions: int) -> int:
-    """As Kafka's Java client chooses it, so that an output can be joined with a topic that has the same keys."""
-    return (int(murmur2(key)) & 0x7FFFFFFF) % partitions if partitions > 1 else 0
-
-
-def by_partition(topic: str, partitions: int, records: Iterable[Record]) -> Outgoing:
-    outgoing = Outgoing()
-    for record in records:
-        outgoing.setdefault((topic, partition_of(record[0] or b"", partitions)), []).append(record)
-    return outgoing
-
-
 def shuffle(outgoing: Outgoing, topic: str, shards: int, batch: Columns, keys: Keys) -> None:
     """Add a batch's rows to `outgoing` as packed records, each row for the shard of its key and in its order."""
-    for shard, rows in split(keys, shards):
-        pieces = np.array_split(rows, -(-len(rows) // PACKED_ROWS))
-        outgoing.setdefault((topic, shard), []).extend(r for piece in pieces for r in _packed(batch.take(piece)))
+    pieces = [
+        (shard, rows[first : first + PACKED_ROWS])
+        for shard, rows in split(keys, shards)
+        for first in range(0, len(rows), PACKED_ROWS)
+    ]
+    for (shard, rows), value in zip(pieces, pack_parts(batch, [rows for _, rows in pieces]), strict=True):
+        outgoing.setdefault((topic, shard), []).extend(_fitting(batch, rows, value))
 
 
-def _packed(batch: Columns) -> list[Record]:
-    value = pack(batch)
+def _fitting(batch: Columns, rows: Ints, value: bytes) -> list[Record]:
+    """`value` is these rows, packed."""
     if len(value) <= BATCH_BYTES:
         return [(None, value, None)]
-    half = len(batch) // 2
-    return _packed(batch.take(slice(half))) + _packed(batch.take(slice(half, None)))
+    halves = np.array_split(rows, 2)
+    return [record for half in zip(halves, pack_parts(batch, halves), strict=True) for record in _fitting(batch, *half)]

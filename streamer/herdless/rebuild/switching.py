@@ -73,11 +73,7 @@ def dead_letters_sent(topics: Topics) -> int:
 
 
 async def fence(old: Deployment, new: Deployment, connection: ConnectionSettings) -> None:
-    """A frozen worker must not wake and publish from the old tables. A new shard fences the old one of its number."""
+    """A frozen worker must not wake and publish from the old tables. The new workers fence the ids that stay in use."""
     for side in "users", "items":
-        for index in range(new.shards, old.shards):
-            producer = BatchProducer(connection, old.publisher(side, index))
-            try:
-                await producer.start()
-            finally:
-                await producer.close()
+        for name in old.publishers(side).keys() - new.publishers(side).keys():
+            await BatchProducer(connection, name).fence()

@@ -11,6 +11,7 @@ from herdless.tables.shard import Shard
 
 FORMAT = 2
 DEFAULT_SHARDS = 8
+SHARING_WORKERS = 3
 RESTORED = "restored"
 """An empty internal topic of this name says what `Deployment.restored` does, and outlives Redis."""
 
@@ -93,9 +94,18 @@ class Deployment(msgspec.Struct, frozen=True):
         """The internal topic of the `users` or the `items`."""
         return f"{self.prefix}.internal.{self.generation}.{side}"
 
-    def publisher(self, side: str, index: int) -> str:
-        """The transactional id under which a shard's records are sent, in every generation."""
-        return f"{self.prefix}.{side}-{index}"
+    def publishers(self, side: str) -> dict[str, set[int]]:
+        """The transactional ids under which records are sent, in every generation, with the shards that each is for.
+
+        Beside one for each shard, there is one for each share that Kafka deals to one, two or three workers.
+        """
+        shares = {
+            f"{self.prefix}.{side}-{first}-of-{workers}": set(range(first, self.shards, workers))
+            for workers in range(1, SHARING_WORKERS + 1)
+            for first in range(workers)
+        }
+        single = {f"{self.prefix}.{side}-{index}": {index} for index in range(self.shards)}
+        return {name: shards for name, shards in shares.items() if len(shards) > 1} | single
 
     def shard(self, side: str, index: int) -> Shard:
         return Shard(self.namespace, f"{side}-{index}", index)

@@ -17,17 +17,38 @@ from herdless_models.arrays import Bools, Floats, Ints, Keys, owners, pick, star
 
 C = TypeVar("C", bound=Columns)
 _DTYPES: dict[Any, DTypeLike] = {Keys: np.uint64, Ints: np.int64, Floats: np.float64, Bools: np.bool_}
+FEW_TEXTS = 32
+"""Looking for repeats among so few would cost more than they do."""
 _NAMES, _PLAIN = list(FIELDS), bytes(2)
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().decode
 
 
 def pack(batch: Columns) -> bytes:
-    """A column that equals the one before it is packed as nil, and so are the codes 0, 1, 2... of a column of texts.
+    return pack_parts(batch, [np.arange(len(batch))])[0]
 
+
+def pack_parts(batch: Columns, parts: Sequence[Ints]) -> list[bytes]:
+    """Each part's rows as a batch of their own. Optional columns at the end that no row uses are left out.
+
+    A column that equals the one before it is packed as nil, and so are the codes 0, 1, 2... of a column of texts.
     A column with one value throughout holds that value once.
     """
-    columns = batch.trimmed().columns()
-    return _encode([batch.TAG, *map(_pack_column, columns, [None, *columns])])
+    columns = _used_columns(batch)
+    packed = [_pack_column(column, parts, before) for column, before in zip(columns, [None, *columns], strict=False)]
+    return [_encode([batch.TAG, *part]) for part in zip(*packed, strict=True)]
+
+
+def _used_columns(batch: Columns) -> list[Any]:
+    columns = batch.columns()
+    for absent in reversed(batch.absent_values()):
+        last = columns[-1]
+        if isinstance(last, Details | Texts):
+            if last.used if isinstance(last, Details) else any(last.values) and last.stated.any():
+                break
+        elif (last != absent).any():
+            break
+        columns.pop()
+    return columns
 
 
 def unpack(packed: bytes, *kinds: type[C]) -> C:
@@ -37,15 +58,26 @@ def unpack(packed: bytes, *kinds: type[C]) -> C:
     return kind(*accumulate(columns[1:], _unpack_column, initial=_unpack_column(None, columns[0])))
 
 
-def _pack_column(column: Any, before: Any = None) -> Any:
+def _pack_column(column: Any, parts: Sequence[Ints], before: Any = None) -> list[Any]:
     if isinstance(column, Details):
-        return {-1: len(column)} | {_NAMES.index(name): _pack_column(used) for name, used in column.used.items()}
+        used = {_NAMES.index(name): _pack_column(each, parts) for name, each in column.trimmed().used.items()}
+        return [{-1: len(rows)} | {field: own[at] for field, own in used.items()} for at, rows in enumerate(parts)]
     if isinstance(column, Texts):
-        return [_pack_column(column.codes, np.arange(len(column.values), dtype=np.int32)), column.values]
+        return [_pack_texts(column[rows]) for rows in parts]
     if isinstance(before, np.ndarray) and before.dtype == column.dtype and np.array_equal(before, column):
-        return None
-    repeats = len(column) if len(column) and (column == column[0]).all() else 1
-    return [column.dtype.str, column[: len(column) // repeats].tobytes(), repeats]
+        return [None] * len(parts)
+    if len(column) and (column == column[0]).all():
+        return [[column.dtype.str, column[:1].tobytes(), len(rows)] for rows in parts]
+    return [[column.dtype.str, column[rows].tobytes(), 1] for rows in parts]
+
+
+def _pack_texts(texts: Texts) -> list[Any]:
+    if len(texts) <= FEW_TEXTS:
+        return [None, texts.tolist()]
+    texts = texts.trimmed()
+    if len(texts.values) == len(texts):
+        return [None, texts.tolist()]
+    return [*_pack_column(texts.codes, [np.arange(len(texts))]), texts.values]
 
 
 def _unpack_column(before: Any, packed: Any) -> Any:
@@ -61,17 +93,13 @@ def _unpack_column(before: Any, packed: Any) -> Any:
 
 def pack_rows(batch: Columns) -> list[bytes]:
     """Optional columns at the end that no row uses are left out."""
-    columns = [column.tolist() for column in batch.columns()]
-    for absent in reversed(_absent_values(type(batch))):
-        if columns[-1].count(absent) < len(batch):
-            break
-        columns.pop()
+    columns = [column.tolist() for column in _used_columns(batch)]
     return list(map(_encode, zip(*columns, strict=True)))
 
 
 def unpack_rows(kind: type[C], blobs: Iterable[bytes | None]) -> C:
     """The rows that exist."""
-    rows, width, absent = list(map(_decode, filter(None, blobs))), len(fields(kind)), _absent_values(kind)
+    rows, width, absent = list(map(_decode, filter(None, blobs))), len(fields(kind)), kind.absent_values()
     if len(set(map(len, rows))) > 1:
         rows = [row + absent[len(row) - width :] if len(row) < width else row for row in rows]
     columns = list(zip(*rows, strict=True)) or [()] * width
@@ -81,10 +109,6 @@ def unpack_rows(kind: type[C], blobs: Iterable[bytes | None]) -> C:
             for field, column in zip(fields(kind)[: len(columns)], columns, strict=True)
         )
     )
-
-
-def _absent_values(kind: type[Columns]) -> list[Any]:
-    return [absent(1).tolist()[0] for absent in kind.optional_columns().values()]
 
 
 def pack_entries(table: NDArray[np.void], details: Details, starts: Ints) -> list[bytes]:

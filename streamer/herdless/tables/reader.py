@@ -18,7 +18,7 @@ from herdless.engine.scoring.directory import Directory
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.engine.scoring.scores import RatedItems, Score, score_items, score_records
 from herdless.settings.service import ConnectionSettings
-from herdless.tables import alerts, histories, items, sample, summaries, users
+from herdless.tables import alerts, histories, items, recent, sample, summaries, users
 from herdless.tables.connection import Client, connect
 from herdless.tables.control import Control
 from herdless.tables.deployment import Deployment
@@ -91,7 +91,7 @@ class TableReader:
         return models.records(self.scale, version) if models else []
 
     def recent(self) -> Recent:
-        return Recent.concatenate(list(users.read_recent(self._users).values())).newest()
+        return recent.read(self._users)
 
     def directory(self, keys: Keys) -> Directory:
         """Those of these sorted keys that are known."""

@@ -1,14 +1,13 @@
-"""A user shard's derived tables: `statistics` and the shard's recent events. `histories` has its facts."""
+"""A user shard's table `statistics`, which is derived. `histories` has its facts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from herdless.engine.facts.recent import Recent
 from herdless.engine.recommending.statistics import UserStatistics
-from herdless.tables.packing import fields_of, pack, pack_ragged, records, unpack
-from herdless.tables.shard import Shard, Shards
+from herdless.tables.packing import fields_of, pack_ragged, records
+from herdless.tables.shard import Shards
 from herdless.tables.writes import Writes
 from herdless_models.arrays import Ints, Keys
 
@@ -50,12 +49,3 @@ def read_statistics(shards: Shards, key: Keys) -> UserStatistics | None:
     return UserStatistics(
         np.array([0, len(options)]), options["option"], choices, ratings, reward, log, header["distortion"]
     )
-
-
-def put_recent(writes: Writes, shard: Shard, recent: Recent) -> None:
-    writes.put_in_state(shard.index, "recent", pack(recent))
-
-
-def read_recent(shards: Shards) -> dict[Shard, Recent]:
-    stored = zip(shards, shards.ask_each("HGET", "state", "recent"), strict=True)
-    return {shard: unpack(packed, Recent) if packed else Recent.empty() for shard, packed in stored}

@@ -6,7 +6,8 @@ from itertools import compress
 from typing import Any
 
 from herdless.events.times import next_version
-from herdless.kafka.producer import BatchProducer, Outgoing, Record, by_partition
+from herdless.kafka.partitioning import by_partition
+from herdless.kafka.producer import BatchProducer, Outgoing, Record
 from herdless.tables.shard import LostTableError, Shard, Shards, State
 from herdless.tables.writes import Writes
 from herdless.worker.consumer.rounds import Fetch
@@ -84,10 +85,12 @@ class ClaimedShards(Shards):
         """
         outgoing: dict[BatchProducer, Outgoing] = {}
         for name, (keys, records) in outputs.items():
+            own: dict[BatchProducer, list[Record]] = {}
             for shard, rows in self.split(keys):
-                producer, topic = self.claimed[shard.index].producer, self.context.settings.connection.topic(name)
-                placed = by_partition(topic, self.context.placement.partitions(name), pick(records, rows))
-                outgoing.setdefault(producer, {}).update(placed)
+                own.setdefault(self.claimed[shard.index].producer, []).extend(pick(records, rows))
+            topic, partitions = self.context.settings.connection.topic(name), self.context.placement.partitions(name)
+            for producer, some in own.items():
+                outgoing.setdefault(producer, {}).update(by_partition(topic, partitions, some))
         if outgoing:
             # Storing the version first means that no successor uses a lower one, whatever its clock says.
             self.commit(before)

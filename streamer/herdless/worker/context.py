@@ -3,10 +3,8 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-
-from aiokafka import TopicPartition
 
 from herdless.events.batches import Erasures
 from herdless.kafka.producer import BatchProducer
@@ -20,7 +18,7 @@ from herdless.tables.view import View
 from herdless.worker.consumer.rounds import Fetch
 
 LOOK_INTERVAL, POLICY_INTERVAL = 0.25, 2.0
-SLOW_ROUND = 0.12
+SLOW_ROUND = 0.25
 BACKLOG_EVENTS, BACKLOG_BYTES = 50_000, 4 << 20
 
 
@@ -36,13 +34,17 @@ class Load:
     last_record: float = 0
     last_round: float = 0
 
-    def observe(self, fetches: Mapping[TopicPartition, Fetch], inputs: list[str]) -> None:
+    def begin_round(self, inputs: Iterable[Fetch]) -> None:
         now = time.monotonic()
         self.pressed, self.last_round = now - self.last_round > SLOW_ROUND and self.last_record == self.last_round, now
-        self.lag = sum(fetch.end - fetch.start for place, fetch in fetches.items() if place.topic in inputs)
-        self.backlog = self.lag > BACKLOG_EVENTS or sum(fetch.size for fetch in fetches.values()) > BACKLOG_BYTES
-        if any(fetch.records for fetch in fetches.values()):
-            self.last_record = now
+        self.lag = sum(fetch.end - fetch.start for fetch in inputs)
+        self.backlog = self.lag > BACKLOG_EVENTS
+
+    def observe(self, fetches: Collection[Fetch]) -> None:
+        """Those of one agent's turn."""
+        self.backlog |= sum(fetch.size for fetch in fetches) > BACKLOG_BYTES
+        if any(fetch.records for fetch in fetches):
+            self.last_record = self.last_round
 
     def share(self, usual: float) -> float:
         """The share of the time left to work that can wait, given its usual share while events arrive."""

@@ -81,9 +81,19 @@ class Worker:
             await asyncio.wait([asyncio.create_task(self._app.stop())], timeout=STOP_SECONDS / 2)
         return error
 
-    def begin_round(self, fetches: Mapping[TopicPartition, Fetch]) -> bool:
+    @property
+    def alone(self) -> bool:
         assert self._context
-        self._context.load.observe(fetches, self._context.topics.inputs)
+        return len(self.stages[-1].positions()) == self._context.tables.deployment.shards
+
+    def observe(self, stage: Stage, fetches: Mapping[TopicPartition, Fetch]) -> None:
+        assert self._context
+        if stage is self.stages[0]:
+            self._context.load.begin_round(fetches.values())
+        self._context.load.observe(fetches.values())
+
+    def can_work(self) -> bool:
+        assert self._context
         with self.health.watching("Redis"):
             self._context.look()
             return not (self._stopped.done() or self._context.replaced)

@@ -58,7 +58,7 @@ def test_users_and_item_logs_equal_the_reference(seed):
     parts, users, deltas = batches(rng, events, ["ratings", "choices", "erasures"]), Users.new(USER_KEYS), []
     for kind, batch in parts + rng.sample(parts, 5):
         users, changes = users.erase(batch) if kind == "erasures" else absorb(users, batch)
-        deltas.append(Deltas.of(changes, 0))
+        deltas.append(Deltas.of(changes, 1))
 
     reference, activity = Reference(**events), users.activity()
     pairs = zip(np.repeat(activity.users, activity.lengths).tolist(), activity.item.tolist(), strict=True)

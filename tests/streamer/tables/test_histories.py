@@ -57,7 +57,7 @@ class Store:
             users, changes = histories.absorb(self.shards, writes, keys, events, owner, names)
             self.tables.reviews.forget(users, Facts(owner, events.identity, events.item, events.stamp, events.details))
         self.shards.commit(writes)
-        self.deltas.append(Deltas.of(changes, 0))
+        self.deltas.append(Deltas.of(changes, 1))
         return sum(len(argument) for *_, arguments in writes.commands(1) for argument in arguments)
 
     def logs(self):

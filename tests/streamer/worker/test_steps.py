@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
 
 from herdless.engine.facts.deltas import Deltas
 from herdless.engine.facts.descriptions import Descriptions
@@ -48,7 +49,10 @@ def rounds(agent):
             start = agent.positions()[place]
             records = [SimpleNamespace(offset=at, value=value) for at, (_, value, _) in enumerate(packed, start)]
             fetches[TopicPartition(*place)] = Fetch(start, start + len(records), start + len(records), records, 1)
-        await agent.process(Round([TopicPartition(agent.topic, index) for index in range(count)], fetches))
+        partitions = [TopicPartition(agent.topic, index) for index in range(count)]
+        await agent.process(Round(partitions, fetches))
+        if fetches and agent.publishes_later:
+            await agent.process(Round(partitions, {}))
 
     async def close():
         agent.reset()
@@ -171,3 +175,46 @@ def test_an_erasure_costs_a_commit_of_its_own_shard_alone(context, monkeypatch):
         play((erasures, erasures.key))
     assert sorted(shard.index for shard in committed) == [0, 1, 2, 3]
     assert len(context.tables.users(keys_of(USERS)).facts) == 0
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "fenced"),
+    [
+        ([0, 1, 2, 3], [2], True),
+        ([1], [0, 1, 2, 3], True),
+        ([0, 3], [1, 3], True),
+        ([0, 2], [1, 3], False),
+        ([0, 1], [2, 3], False),
+    ],
+)
+def test_a_claim_fences_whoever_published_for_its_shards_and_nobody_else(context, earlier, later, fenced):
+    async def claim_in_turn():
+        agents = ItemAgent(context), ItemAgent(context)
+        try:
+            for agent, indices in zip(agents, (earlier, later), strict=True):
+                await agent.process(Round([TopicPartition(agent.topic, index) for index in indices], {}))
+            for shard in agents[0].claimed.values():
+                await shard.producer.send({(context.settings.connection.topic("scores"), 0): [(b"x", None, None)]})
+        except* KafkaError:
+            refused.append(True)
+        finally:
+            for agent in agents:
+                agent.reset()
+            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+
+    refused = []
+    asyncio.run(claim_in_turn())
+    assert bool(refused) == fenced
+
+
+def test_a_lone_worker_publishes_all_its_shards_scores_in_one_transaction(context, monkeypatch):
+    items, send, sent = [f"i{number}" for number in range(20)], BatchProducer.send, []
+
+    async def counting(producer, outgoing):
+        sent.append(sum(map(len, outgoing.values())))
+        await send(producer, outgoing)
+
+    with rounds(ItemAgent(context)) as play:
+        monkeypatch.setattr(BatchProducer, "send", counting)
+        play(listed(*items), *(rated(item, number, number + 1) for number, item in enumerate(items)))
+    assert sent == [20]

@@ -6,6 +6,7 @@ import numpy as np
 
 from herdless.engine.facts.rules import is_rating
 from herdless.engine.facts.users import Changes
+from herdless.engine.ordering import part_of
 from herdless.events.batches import Columns, filled, optional
 from herdless.events.details import Details
 from herdless_models.arrays import Bools, Ints, Keys
@@ -32,15 +33,16 @@ class Deltas(Columns):
     details: Details = optional(Details.of)
 
     @classmethod
-    def of(cls, changes: Changes, source: int) -> "Deltas":
+    def of(cls, changes: Changes, shards: int) -> "Deltas":
         """The changes' `cause` becomes their position."""
-        sources = np.full(len(changes), source, np.int16)
+        sources = part_of(changes.user, shards).astype(np.int16)
         rating = changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed
         deltas = cls(*rating, sources, changes.cause, changes.earlier, changes.details.without("review", "revision"))
         return deltas.take(np.flatnonzero(is_rating(changes.stamp)))
 
     def unseen(self, high_water: Ints) -> "Deltas":
         """The deltas beyond their source's high-water mark. `high_water` is raised to cover them."""
-        fresh = self.take(np.flatnonzero(self.position > high_water[self.source]))
+        beyond = self.position > high_water[self.source]
+        fresh = self if beyond.all() else self.take(np.flatnonzero(beyond))
         np.maximum.at(high_water, fresh.source, fresh.position)
         return fresh

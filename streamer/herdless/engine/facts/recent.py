@@ -10,7 +10,7 @@ from herdless.engine.facts.rules import CHOICE, code_of, is_choice, is_rating, s
 from herdless.engine.facts.users import Changes
 from herdless.engine.ordering import mix, run_starts
 from herdless.events.batches import Columns
-from herdless_models.arrays import Ints, Keys, owners, ranks
+from herdless_models.arrays import Bools, Ints, Keys, owners, ranks
 
 RECENT_EVENTS = 8192
 PER_PERSON = 16
@@ -40,6 +40,15 @@ class Recent(Columns):
     def of_activity(cls, activity: Activity) -> "Recent":
         return cls.of(activity.users[owners(activity.starts)], activity.item, activity.time, activity.level)
 
+    @classmethod
+    def of_changes(cls, changes: Changes) -> "Recent":
+        return cls(mix(changes.user, SALT), cast(Keys, changes.item), changes.stamp)
+
+    @staticmethod
+    def counts(changes: Changes) -> Bools:
+        """Which changes add an entry."""
+        return (is_rating(changes.stamp) | is_choice(changes.stamp)) & ~changes.removed
+
     @property
     def time(self) -> Ints:
         return time_of(self.stamp)
@@ -59,9 +68,8 @@ class Recent(Columns):
         return self._thinned().take(slice(limit))
 
     def after(self, changes: Changes, limit: int = RECENT_EVENTS) -> "Recent":
-        changed = Recent(mix(changes.user, SALT), cast(Keys, changes.item), changes.stamp)
-        counted = (is_rating(changes.stamp) | is_choice(changes.stamp)) & ~changes.removed
-        both = Recent.concatenate([self, changed.take(np.flatnonzero(counted))])
+        changed = Recent.of_changes(changes)
+        both = Recent.concatenate([self, changed.take(np.flatnonzero(Recent.counts(changes)))])
         if changes.removed.any():
             tags, last = np.unique(changed._tags()[::-1], return_index=True)
             both = both.take(np.flatnonzero(~np.isin(both._tags(), tags[changes.removed[::-1][last]])))

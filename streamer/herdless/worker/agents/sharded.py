@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 
 from aiokafka import TopicPartition
 
+from herdless.kafka.producer import BatchProducer
 from herdless.tables.control import REBUILDING
 from herdless.worker.claims import ClaimedShard, ClaimedShards, together
 from herdless.worker.consumer.rounds import Fetch, Round
@@ -21,13 +22,15 @@ class ShardAgent(ABC):
     name: str
     """`users` or `items`."""
     gather_bytes: int
+    publishes_later = False
+    """Whether it leaves publishing for a turn without records, so that the next agent is not kept waiting."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.topic = context.tables.deployment.topic(self.name)
         self.topics = [self.topic]
         self.claimed: dict[int, ClaimedShard] = {}
-        self._opening: dict[int, ClaimedShard] = {}
+        self._producers: list[BatchProducer] = []
         self._resender = Resender(context, self.name)
         self._applied_at = self._checked_at = 0.0
 
@@ -43,16 +46,14 @@ class ShardAgent(ABC):
         return {TopicPartition(self.topic, index): shard.position for index, shard in self.claimed.items()}
 
     def reset(self) -> None:
-        for shard in *self.claimed.values(), *self._opening.values():
-            shard.producer.close()
-        self.claimed, self._opening = {}, {}
+        for producer in self._producers:
+            producer.close()
+        self.claimed, self._producers = {}, []
 
     async def process(self, round_: Round) -> bool:
-        wanted = {place.partition for place in round_.partitions}
-        for index in self.claimed.keys() - wanted:
-            self.claimed.pop(index).producer.close()
-        if new := wanted - self.claimed.keys():
-            await self._open(new)
+        if (wanted := {place.partition for place in round_.partitions}) != self.claimed.keys():
+            self.reset()
+            await self._open(wanted)
             return True
 
         for place, fetch in round_.fetches.items():
@@ -66,6 +67,8 @@ class ShardAgent(ABC):
             self._checked_at = time.monotonic()
         if REBUILDING in self.context.flags or not self.context.placement.layout:
             return False
+        if self.publishes_later and any(fetch.records for fetch in round_.fetches.values()):
+            return True
         current = [shard for shard in self.claimed.values() if shard.table.state.offset >= shard.publish_from]
         return await self.publish(current) | await self._resender.step(current)
 
@@ -88,15 +91,25 @@ class ShardAgent(ABC):
         self._applied_at = time.monotonic()
 
     async def _open(self, indices: set[int]) -> None:
+        """Fence every transactional id under which another worker may have published for one of these shards.
+
+        No worker that rightly has other shards uses any of them, as an id is used only by one that has all its shards.
+        """
         deployment = self.context.tables.deployment
-        for index in indices:
-            table = deployment.shard(self.name, index)
-            self._opening[index] = ClaimedShard(table, self.context.producer(deployment.publisher(self.name, index)))
-        # In this order: once earlier publishers are fenced, all that they published lies before the topic's end.
-        await together(shard.producer.start() for shard in self._opening.values())
+        covered = {name: shards for name, shards in deployment.publishers(self.name).items() if shards & indices}
+        self._producers = [self.context.producer(name) for name in covered]
+        opening: dict[int, ClaimedShard] = {}
+        for producer, shards in zip(self._producers, covered.values(), strict=True):
+            for index in shards if shards <= indices - opening.keys() else ():
+                opening[index] = ClaimedShard(deployment.shard(self.name, index), producer)
+        used = {shard.producer for shard in opening.values()}
+        # Ours first: of two workers that claim a shard at once, at least one is then fenced by the other.
+        await together(producer.start() for producer in used)
+        await together(producer.fence() for producer in set(self._producers) - used)
+        # Once earlier publishers are fenced, all that they published lies before the topic's end.
         ends = await self.context.ends(self.topics)
-        ClaimedShards(self.context, self._opening.values()).claim()
+        ClaimedShards(self.context, opening.values()).claim()
         fit = self.context.tables.fits.latest()
-        for index, shard in self._opening.items():
+        for index, shard in opening.items():
             shard.publish_from, shard.inherited_fit = ends[self.topic, index], fit.version
-        self.claimed, self._opening = self.claimed | self._opening, {}
+        self.claimed = opening

@@ -11,17 +11,15 @@ from typing import Any
 import numpy as np
 
 from herdless.engine.facts.deltas import OFFSET_SHIFT, Deltas
-from herdless.engine.facts.recent import RECENT_EVENTS
 from herdless.engine.facts.replay import STEPS
 from herdless.engine.facts.rules import Facts, UserEvents
 from herdless.engine.facts.users import Changes
 from herdless.events.batches import Erasures
 from herdless.events.texts import Texts
 from herdless.kafka.producer import Outgoing, shuffle
-from herdless.tables import histories
+from herdless.tables import histories, recent
 from herdless.tables.packing import unpack
 from herdless.tables.shard import Shards
-from herdless.tables.users import put_recent, read_recent
 from herdless.tables.writes import Writes
 from herdless.worker.agents.sharded import ShardAgent
 from herdless.worker.claims import ClaimedShard, ClaimedShards
@@ -37,6 +35,7 @@ STEP_FACTS, SLICE_FACTS = 280_000, 25_000
 class UserAgent(ShardAgent):
     name = "users"
     gather_bytes = 20 << 20
+    publishes_later = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -114,16 +113,13 @@ class UserAgent(ShardAgent):
         """Note the changes among each shard's recent events, and send the item shards their deltas."""
         if not len(changes):
             return
-        recent, parts, outgoing = read_recent(shards), [], Outgoing()
-        for shard, rows in shards.split(changes.user):
-            own = changes if len(rows) == len(changes) else changes.take(rows)
-            news = own.news()
-            put_recent(writes, shard, recent[shard].after(news, -(-RECENT_EVENTS // shards.count)))
-            shard.state.changes += len(news)
-            parts.append(Deltas.of(own, shard.index))
-        deltas = Deltas.concatenate(parts)
+        news, outgoing = changes.news(), Outgoing()
+        recent.note(shards, writes, news)
+        for shard, rows in shards.split(news.user):
+            shard.state.changes += len(rows)
+        deltas = Deltas.of(changes, shards.count)
         shuffle(outgoing, self.context.tables.deployment.topic("items"), shards.count, deltas, deltas.item)
-        del deltas, parts
+        del deltas, news
         await self._producer.send(outgoing)
 
     def _erase(self, shards: Shards, writes: Writes, erasures: Erasures, offset: int) -> Changes:

@@ -21,12 +21,17 @@ from faust.types import TP, Message
 from herdless.errors import HerdlessError
 from herdless.kafka.brokers import spare_from_hanging
 from herdless.kafka.fetched_records import Allowance, allowance, install_record_reader
+from herdless.kafka.polling import PollingConsumer
 from herdless.worker.consumer.rounds import Fetch, Round, Stage
 from herdless.worker.health import Health
 
-IDLE_WAIT = 0.25
-LINGER, HOP_WAIT = 0.02, 0.006
-"""Seconds for which a round gathers after its first records, and for which it waits between agents."""
+DELAY, PACE = 0.19, 0.12
+"""Seconds within which an event that has just missed a round should be published, and the least between two rounds.
+
+A round costs much the same for one event as for hundreds, so they are as few as that allows.
+"""
+PATIENCE = 0.25
+"""Seconds for which a turn waits for a slow broker, and after which a round that has failed is tried again."""
 ROUND_BYTES = 5 << 20
 ROUND_RECORDS = 24_000
 COMMIT_INTERVAL = 2.0
@@ -39,8 +44,14 @@ class Host(Protocol):
     health: Health
     consumer_options: dict[str, Any]
 
-    def begin_round(self, fetches: Mapping[TopicPartition, Fetch]) -> bool:
-        """Whether the agents can work."""
+    @property
+    def alone(self) -> bool:
+        """Whether it has every shard."""
+
+    def can_work(self) -> bool: ...
+
+    def observe(self, stage: Stage, fetches: Mapping[TopicPartition, Fetch]) -> None:
+        """These have been fetched for the stage's turn."""
 
     def release(self, stage: Stage) -> None:
         """The stage has no partition on this worker."""
@@ -52,13 +63,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
     consumer: "_Consumer"
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
-        consumer = AIOKafkaConsumer(
+        consumer = PollingConsumer(
             **self.consumer.host.consumer_options,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             enable_auto_commit=False,
             auto_offset_reset="none",
             isolation_level="read_committed",
-            fetch_max_wait_ms=100,
             fetch_max_bytes=3 << 20,
             max_partition_fetch_bytes=1 << 20,
             metadata_max_age_ms=5000,
@@ -83,40 +93,32 @@ class _Thread(driver.AIOKafkaConsumerThread):
         with suppress(asyncio.CancelledError):
             await super().on_thread_stop()
 
-    async def fetch(
-        self, positions: dict[TopicPartition, int], wait: float, linger: float
-    ) -> dict[TopicPartition, Fetch]:
-        """Wait so many seconds for a first record, then linger for more. Runs in the consumer's thread."""
+    async def fetch(self, positions: dict[TopicPartition, int]) -> dict[TopicPartition, Fetch]:
+        """What these partitions hold now, up to a round's worth. Runs in the consumer's thread."""
         consumer = self._ensure_consumer()
         await self.raise_group_error()
         assignment = consumer._subscription.subscription.assignment
         states = {partition: assignment.state_value(partition) for partition in assignment.tps & positions.keys()}
         if not (states and assignment.active):
-            await asyncio.sleep(wait)
             return {}
-        consumer.pause(*assignment.tps - states.keys())
-        consumer.resume(*states)
         for partition, state in states.items():
             if not state.has_valid_position or state.position != positions[partition]:
                 consumer.seek(partition, positions[partition])
-
-        records: dict[TopicPartition, list[Any]] = {partition: [] for partition in states}
         allowance.set(left := Allowance(ROUND_RECORDS, ROUND_BYTES, dict.fromkeys(states, 0)))
-        deadline = time.monotonic() + wait
-        while not left.spent:
-            first = left.records == ROUND_RECORDS
-            got = await consumer.getmany(*states, timeout_ms=max(0, deadline - time.monotonic()) * 1000)
-            if not assignment.active:
-                return {}
-            if not got:
-                break
-            if first:
-                deadline = time.monotonic() + linger
-            for partition, more in got.items():
-                records[partition] += more
+        records = await consumer.getmany(*states)
+        if assignment.active and not left.spent:
+            await consumer.poll(states, PATIENCE)
+            for partition, more in (await consumer.getmany(*states)).items():
+                records.setdefault(partition, []).extend(more)
+        if not assignment.active:
+            return {}
         return {
             place: Fetch(
-                positions[place], state.position, max(state.lso or 0, state.position), records[place], left.sizes[place]
+                positions[place],
+                state.position,
+                max(state.lso or 0, state.position),
+                records.get(place, []),
+                left.sizes[place],
             )
             for place, state in states.items()
         }
@@ -143,9 +145,8 @@ class _Consumer(driver.Consumer):
         """Faust would warn that it sees no acknowledgements."""
 
     async def _drain_messages(self, service: Any) -> None:
-        self._fetched: dict[TopicPartition, Fetch] = {}
         committed: dict[TopicPartition, int] = {}
-        busy, commit_at = False, 0.0
+        commit_at = 0.0
         while not (self.should_stop or service.should_stop):
             try:
                 with self.host.health.watching("Consumer"):
@@ -156,66 +157,62 @@ class _Consumer(driver.Consumer):
                     if (positions := self._positions()) != committed and time.monotonic() > commit_at:
                         await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
                         committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
-                    busy = await self._round(busy)
+                    await self._round()
                     continue
-                await asyncio.sleep(IDLE_WAIT)
+                await asyncio.sleep(PATIENCE)
             except HerdlessError as error:
                 return self.host.stop(error)
 
-    async def _round(self, busy: bool) -> bool:
-        """Give each agent its turn, and say whether any has more to do at once.
+    async def _round(self) -> None:
+        """Pass what has arrived through the agents, and leave them the time until the next round for what can wait."""
+        began = time.monotonic()
+        busy, behind = await self._turns(fetching=True)
+        # Among several workers, an event may wait for a round at each stage.
+        waits = 1 if self.host.alone else len(self.host.stages)
+        next_round = began + max(PACE, DELAY - (time.monotonic() - began)) / waits
+        while busy:
+            busy, _ = await self._turns(fetching=False)
+            if behind or time.monotonic() > next_round:
+                break
+        if not behind:
+            await asyncio.sleep(next_round - time.monotonic())
 
-        An agent's turn ends before the next fetch, which is the back pressure. That fetch brings what the agent has
-        just sent, so an event can pass all three within one round.
+    async def _turns(self, *, fetching: bool) -> tuple[bool, bool]:
+        """Give each agent its turn. Says whether any has more to do at once, and whether any has more to fetch.
+
+        A turn ends before the next fetch, which is the back pressure. That fetch brings what the agent has just sent,
+        so an event passes all three within one round.
         """
-        rebalances, waiting = self.app.rebalancing_count, any(fetch.records for fetch in self._fetched.values())
-        await self._fetch(0 if busy or waiting else IDLE_WAIT, 0 if waiting else LINGER)
-        if not self.host.begin_round(self._fetched):
-            await asyncio.sleep(IDLE_WAIT)
-            return False
-        busy = has_sent = False
-        light = sum(fetch.size for fetch in self._fetched.values()) < ROUND_BYTES / 4
-        for stage in self.host.stages:
-            if has_sent and light:
-                await self._fetch(HOP_WAIT, HOP_WAIT)
+        rebalances, assigned = self.app.rebalancing_count, self.assignment()
+        busy = behind = False
+        for stage in self.host.stages if self.host.can_work() else ():
+            partitions = sorted(TopicPartition(*place) for place in assigned if place.topic in stage.topics)
+            fetches = await self._fetch(stage) if fetching else {}
             if self.app.rebalancing_count != rebalances:
-                return False
-            partitions = sorted(TopicPartition(*place) for place in self.assignment() if place.topic in stage.topics)
+                return False, False
             if not partitions:
                 self.host.release(stage)
                 continue
-            turn = Round(
-                partitions, {place: self._fetched.pop(place) for place in partitions if place in self._fetched}
+            behind |= any(fetch.start < fetch.stop for fetch in fetches.values()) and any(
+                fetch.stop < fetch.end for fetch in fetches.values()
             )
-            has_sent = any(fetch.records for fetch in turn.fetches.values())
-            await self.callback(_Delivery(turn, self.app.consumer_generation_id))
+            await self.callback(_Delivery(turn := Round(partitions, fetches), self.app.consumer_generation_id))
             # A rebalance empties Faust's queues, and so ends the wait.
             while not turn.done.done() and self.app.rebalancing_count == rebalances:
-                await asyncio.wait([turn.done], timeout=IDLE_WAIT)
+                await asyncio.wait([turn.done], timeout=PATIENCE)
             busy |= turn.done.done() and turn.done.result()
-        return busy
+        return busy, behind
 
     def _positions(self) -> dict[TopicPartition, int]:
         return {place: offset for stage in self.host.stages for place, offset in stage.positions().items()}
 
-    async def _fetch(self, wait: float, linger: float) -> None:
-        """Add to what has been fetched and not yet delivered, unless that is plenty."""
-        positions, assigned = self._positions(), self.assignment()
-        self._fetched = {
-            place: fetch
-            for place, fetch in self._fetched.items()
-            if place in assigned and fetch.start == positions.get(place)
-        }
-        if sum(fetch.size for fetch in self._fetched.values()) > ROUND_BYTES / 2:
-            return
-        positions |= {place: fetch.stop for place, fetch in self._fetched.items()}
+    async def _fetch(self, stage: Stage) -> dict[TopicPartition, Fetch]:
         try:
-            fetches = await self._thread.call_thread(self._thread.fetch, positions, wait, linger)
+            fetches = await self._thread.call_thread(self._thread.fetch, stage.positions())
         except OffsetOutOfRangeError as error:
             raise _lost(*error.args[0].popitem()) from None
-        for place, fetch in fetches.items():
-            if self._fetched.setdefault(place, fetch) is not fetch:
-                self._fetched[place].extend(fetch)
+        self.host.observe(stage, fetches)
+        return cast(dict[TopicPartition, Fetch], fetches)
 
 
 class _Delivery(Message):

@@ -9,9 +9,9 @@ class Budget:
     def __init__(self) -> None:
         self._began = self._cost = 0.0
 
-    def allows(self, share: float) -> bool:
-        """Whether another step now would keep this kind of work within its share of the time."""
-        return share > 0 and time.monotonic() - self._began >= self._cost / share
+    def allows(self, share: float, interval: float = 0) -> bool:
+        """Whether another step now would keep this kind of work within its share of the time, and this far apart."""
+        return share > 0 and time.monotonic() - self._began >= max(self._cost / share, interval)
 
     @contextmanager
     def spending(self) -> Iterator[None]:

@@ -17,7 +17,9 @@ from herdless.worker.context import Context
 from herdless.worker.publishing.budget import Budget
 from herdless_models.arrays import Ints, Keys, pick
 
-LIVE_STEP, IDLE_STEP = 250, 3000
+LIVE_INTERVAL = 0.4
+"""Seconds from one step to the next while events arrive."""
+LIVE_STEP, IDLE_STEP = 1000, 3000
 """Users at a time. Small while events arrive, so that scores are not kept waiting."""
 SLICE_USERS = 1000
 """Lists are made and encoded so many at a time, while their objects are still in the processor's cache."""
@@ -47,17 +49,18 @@ class UserPublisher:
         hurry = HURRY in self.context.flags
         may_sweep = ready_version and not load.backlog and (hurry or time.monotonic() >= self._sweep_at)
         unswept = [shard for shard in shards if may_sweep and shard.table.state.swept != ready_version]
-        if not self._budget.allows(BACKLOG_SHARE if load.backlog else load.share(LIVE_SHARE)):
+        share = BACKLOG_SHARE if load.backlog else load.share(LIVE_SHARE)
+        if not ((dirty or unswept) and self._budget.allows(share, 0 if load.idle else LIVE_INTERVAL)):
             return False
         size = max(1, min(IDLE_STEP if load.idle else LIVE_STEP, int(STEP_FACTS / self._facts_per_user)))
         with self._budget.spending():
             if dirty:
-                shard = ClaimedShards(self.context, [self._news_turns.next(dirty)])
-                await self._refresh(shard, *shard.sample("dirty", size))
+                some = ClaimedShards(self.context, [self._news_turns.next(dirty)] if load.idle else dirty)
+                await self._refresh(some, *some.sample("dirty", -(-size // len(some.claimed))))
             # While users with news keep coming, idle ones must still get their turn.
             if unswept and not (dirty and load.idle):
                 await self._sweep(ClaimedShards(self.context, [self._sweep_turns.next(unswept)]), size, ready_version)
-        return bool(dirty or unswept)
+        return True
 
     def _refit_coming(self) -> bool:
         """After a backfill, lists made from the old model would all be made again within seconds."""
@@ -93,8 +96,8 @@ class UserPublisher:
         activity = users.activity()
         active = np.flatnonzero(activity.lengths)
         rows, records = self._tombstones(users, np.flatnonzero(activity.lengths == 0), writes)
-        stored, (held,) = Published.unpack(statistics), shard.claimed.values()
-        held_id = stored.list_id * (stored.fit > held.inherited_fit)
+        stored = Published.unpack(statistics)
+        held_id = stored.list_id * (stored.fit > max(held.inherited_fit for held in shard.claimed.values()))
         for first in range(0, len(active), SLICE_USERS):
             some = active[first : first + SLICE_USERS]
             lists, derived = self.context.view.recommender().recommend(activity.take(some))

@@ -12,14 +12,16 @@ from herdless.worker.publishing.item_refresh import refresh_items
 from herdless_models.arrays import Keys
 
 STEP_ITEMS = 4000
-LIVE_UPKEEP_ITEMS = 100
-BACKLOG_SHARE, UPKEEP_SHARE = 0.04, 0.1
+LIVE_UPKEEP_ITEMS = 400
+BACKLOG_SHARE, SWEEP_SHARE, MERGE_SHARE = 0.04, 0.1, 0.03
+MERGE_INTERVAL = 1.0
+"""The least seconds from one merge of stale logs to the next while events arrive."""
 
 
 class ItemPublisher:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._sweep_turns, self._merge_turns = Turns(), Turns()
+        self._sweep_turns = Turns()
         self._news, self._upkeep = Budget(), Budget()
         self._audit = AlertAudit(context)
         self._merged: WeakKeyDictionary[ClaimedShard, int] = WeakKeyDictionary()
@@ -39,7 +41,8 @@ class ItemPublisher:
 
         unswept = self._audit.passed([shard for shard in shards if shard.table.state.swept != version])
         stale = [shard for shard in shards if self._merged.get(shard) != shard.table.state.changes]
-        if load.backlog or not (unswept or stale) or not self._upkeep.allows(load.share(UPKEEP_SHARE)):
+        share, interval = (SWEEP_SHARE, 0) if unswept or load.idle else (MERGE_SHARE, MERGE_INTERVAL)
+        if load.backlog or not (unswept or stale) or not self._upkeep.allows(load.share(share), interval):
             return False
         size = STEP_ITEMS if load.idle else LIVE_UPKEEP_ITEMS
         with self._upkeep.spending():
@@ -47,20 +50,21 @@ class ItemPublisher:
             if unswept:
                 await self._sweep(self._sweep_turns.next(unswept), size, version)
             else:
-                await self._merge_stale(self._merge_turns.next(stale), size)
+                await self._merge_stale(stale, size)
         return True
 
     async def _publish_news(self, dirty: list[ClaimedShard]) -> None:
         shards = ClaimedShards(self.context, dirty)
         await refresh_items(shards, *shards.sample("dirty", -(-STEP_ITEMS // len(dirty))))
 
-    async def _merge_stale(self, shard: ClaimedShard, size: int) -> None:
-        shards = ClaimedShards(self.context, [shard])
-        keys, _ = shards.sample("stale", size)
+    async def _merge_stale(self, stale: list[ClaimedShard], size: int) -> None:
+        shards = ClaimedShards(self.context, stale)
+        keys, sizes = shards.sample("stale", -(-size // len(stale)))
+        self._merged.update(
+            {shard: shard.table.state.changes for shard, left in zip(stale, sizes, strict=True) if not left}
+        )
         if len(keys):
             await refresh_items(shards, keys)
-        else:
-            self._merged[shard] = shard.table.state.changes
 
     async def _sweep(self, shard: ClaimedShard, size: int, version: int) -> None:
         shards, keys = ClaimedShards(self.context, [shard]), self._left_over.get(shard, np.zeros(0, np.uint64))

@@ -12,7 +12,8 @@ from numba.core.event import install_timer
 
 from herdless.engine.scoring.model_set import ModelSet
 from herdless.events.times import next_version
-from herdless.kafka.producer import BatchProducer, Record, by_partition
+from herdless.kafka.partitioning import by_partition
+from herdless.kafka.producer import BatchProducer, Record
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
 from herdless.tables.control import REBUILDING

@@ -16,7 +16,8 @@ from herdless.engine.facts.rules import NEVER
 from herdless.engine.scoring.alerts import Alert
 from herdless.errors import DeniedError
 from herdless.events.texts import keys_of
-from herdless.kafka.producer import BatchProducer, Record, by_partition, partition_of
+from herdless.kafka.partitioning import by_partition, hashes
+from herdless.kafka.producer import BatchProducer, Record
 from herdless.kafka.reading import read_between
 from herdless.kafka.topics import Offsets, Topics
 from herdless.tables.control import REBUILDING
@@ -112,7 +113,7 @@ class _Audit:
                 ours, live = self._look_up(page)
                 gone |= ours - live
                 stale |= {key for key in ours - live if shown[key]}
-                strays = [key for key in ours if partition_of(key.encode(), self._partitions) != place[1]]
+                strays = list(compress(ours, hashes([key.encode() for key in ours]) % self._partitions != place[1]))
                 if strays and self._may_cut:
                     self.resend, self.cut = True, ends
                 elif strays := [key for key in strays if shown[key]]:
