@@ -9,7 +9,7 @@ from benchmarks.estimate import estimate
 from benchmarks.harness.report import Target, number, table
 from benchmarks.harness.results import Result
 
-NAMES = ("stream", "latency", "http", "scaling", "workers", "formats", "score", "paper", "policy", "curves", "commands")
+NAMES = ("stream", "live", "http", "scaling", "workers", "formats", "score", "paper", "policy", "curves", "commands")
 SECTIONS = {name: import_module(f"benchmarks.sections.{name}") for name in NAMES}
 TEMPLATE = Path(__file__).with_name("template.md")
 

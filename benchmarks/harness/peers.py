@@ -48,7 +48,7 @@ class Job:
 
     def run(self, bench: Bench, source: str, events: Events) -> Figures:
         """Time it until it has committed, then check its state as its changelog topics hold it."""
-        broker, updates = bench.broker, len(events) + events["rating"].count()
+        broker, updates = bench.broker, updates_of(events)
         with bench.prefix() as name, bench.scratch() as folder:
             began, own, brokers = time.monotonic(), 0.0, cpu_seconds(broker.pid)
             with running([*self.command, broker.address, name, source, updates], folder) as process:
@@ -79,6 +79,11 @@ class Job:
                 else:
                     events[owner] += counts[0]
         return Counts(histograms, dict(events))
+
+
+def updates_of(events: Events) -> int:
+    """One for each event's user, and one for each rating's item."""
+    return len(events) + events["rating"].count()
 
 
 def python_job(bench: Bench, script: str) -> Job:

@@ -10,7 +10,7 @@ import msgspec
 from benchmarks.harness.bench import Bench
 from benchmarks.harness.broker import KINDS
 from benchmarks.harness.processes import HERDLESS, Running, cpu_seconds, peak_megabytes, running
-from benchmarks.harness.workload import Counts, Events, count, standing
+from benchmarks.harness.workload import Counts, Events, Shape, count, generate, standing
 from herdless.admin.waiting import Waiter
 from herdless.cli.options import environment
 from herdless.errors import HerdlessError
@@ -134,3 +134,9 @@ def inputs(bench: Bench, events: Events) -> Iterator[str]:
 def backfill(bench: Bench, source: str, events: Events, workers: int = 1) -> dict[str, float]:
     with Service(bench, source) as service:
         return service.backfill(events, workers) | {"events": len(events)}
+
+
+def warm_up(bench: Bench) -> None:
+    """An install's first worker compiles its kernels, once."""
+    with inputs(bench, events := generate(Shape().times(0.02))) as source:
+        backfill(bench, source, events)

@@ -18,19 +18,28 @@ import org.apache.kafka.streams.state.Stores;
 /** The counting job in Kafka Streams: exactly once, with a cached store in memory and its changelog. */
 public final class Counts {
     private static final JsonFactory JSON = new JsonFactory();
-    private static final int MOST_WARMING_UPDATES = 1_000_000;
+    private static final int MOST_WARMING_UPDATES = 1_000_000, BACKLOG_COMMIT_MS = 2000;
 
     public static void main(String[] arguments) throws InterruptedException {
         String broker = arguments[0], name = arguments[1], source = arguments[2];
         int updates = Integer.parseInt(arguments[3]);
-        run(broker, "warming-" + name, source, Math.min(updates, MOST_WARMING_UPDATES));
+        if (arguments.length > 4) {
+            // On live traffic it commits this often, and does not stop once it has caught up.
+            start(broker, name, source, updates, Integer.parseInt(arguments[4]));
+            System.out.println("warm");
+            Thread.currentThread().join();
+        }
+        // Closing commits.
+        start(broker, "warming-" + name, source, Math.min(updates, MOST_WARMING_UPDATES), BACKLOG_COMMIT_MS).close();
         System.out.println("warm");
-        run(broker, name, source, updates);
+        start(broker, name, source, updates, BACKLOG_COMMIT_MS).close();
         System.out.println("done");
         Thread.currentThread().join();
     }
 
-    private static void run(String broker, String name, String source, int updates) throws InterruptedException {
+    /** Returns once it has made so many updates. */
+    private static KafkaStreams start(String broker, String name, String source, int updates, int commitMs)
+        throws InterruptedException {
         CountDownLatch remaining = new CountDownLatch(updates);
         StreamsBuilder builder = new StreamsBuilder();
         List<String> inputs = List.of(source + ".ratings", source + ".choices");
@@ -53,21 +62,21 @@ public final class Counts {
         settings.put("application.id", name);
         settings.put("state.dir", "state");
         settings.put("processing.guarantee", "exactly_once_v2");
-        settings.put("commit.interval.ms", 2000);
+        settings.put("commit.interval.ms", commitMs);
+        settings.put("poll.ms", Math.min(100, commitMs / 2));
         settings.put("statestore.cache.max.bytes", 256 << 20);
         settings.put("consumer.max.poll.records", 10_000);
         settings.put("producer.batch.size", 256 << 10);
         settings.put("producer.transaction.timeout.ms", 120_000);
-        // Closing commits.
-        try (KafkaStreams streams = new KafkaStreams(builder.build(), settings)) {
-            streams.setUncaughtExceptionHandler(error -> {
-                error.printStackTrace();
-                Runtime.getRuntime().halt(1);
-                return null;
-            });
-            streams.start();
-            remaining.await();
-        }
+        KafkaStreams streams = new KafkaStreams(builder.build(), settings);
+        streams.setUncaughtExceptionHandler(error -> {
+            error.printStackTrace();
+            Runtime.getRuntime().halt(1);
+            return null;
+        });
+        streams.start();
+        remaining.await();
+        return streams;
     }
 
     /** An update for the user, whose value is 0, and for a rating one for the item too. */

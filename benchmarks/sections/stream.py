@@ -4,26 +4,35 @@ from functools import partial
 
 from benchmarks.harness import peers
 from benchmarks.harness.bench import Bench
-from benchmarks.harness.report import Report, Runs, Target, cells, column, microseconds, ratios, spread, table
-from benchmarks.harness.service import backfill, inputs
-from benchmarks.harness.workload import Shape, generate
+from benchmarks.harness.report import Figures, Report, Runs, Target, cells, column, microseconds, ratios, spread, table
+from benchmarks.harness.service import backfill, inputs, warm_up
+from benchmarks.harness.workload import Events, Shape, generate
 
 FAUST_SHARE = 0.025
-GOALS = {"Quix Streams": 2, "Faust with Tables": 25, "Kafka Streams": 1}
+GOALS = {"Quix Streams": 5, "Kafka Streams": 1.25}
 
 
 def measure(bench: Bench) -> Runs:
     events = generate(Shape().times(bench.size))
     few = events.head(round(len(events) * FAUST_SHARE))
-    with inputs(bench, events) as source, inputs(bench, few) as short:
+    warm_up(bench)
+    with inputs(bench, events) as source, inputs(bench, few) as short, inputs(bench, few.head(100)) as start:
         contenders = {"herdless": partial(backfill, bench, source, events)}
         if not bench.options.alone:
             contenders |= {
                 "Quix Streams": partial(peers.python_job(bench, "quix_counts.py").run, bench, source, events),
-                "Faust with Tables": partial(peers.python_job(bench, "faust_counts.py").run, bench, short, few),
+                "Faust with Tables": partial(
+                    _net, bench, peers.python_job(bench, "faust_counts.py"), short, start, few
+                ),
                 "Kafka Streams": partial(peers.kafka_streams(bench).run, bench, source, events),
             }
         return bench.interleave(contenders, 3)
+
+
+def _net(bench: Bench, job: peers.Job, source: str, start: str, events: Events) -> Figures:
+    """Less a run on the first hundred events, as start-up would be much of so short a run."""
+    whole, fixed = job.run(bench, source, events), job.run(bench, start, events.head(100))
+    return {name: value - fixed[name] for name, value in whole.items()} | {"megabytes": whole["megabytes"]}
 
 
 def report(runs: Runs) -> Report:

@@ -48,12 +48,12 @@ def test_a_hot_item_has_half_of_the_events_from_distinct_users():
 def test_the_page_gives_medians_with_spread_and_marks_misses():
     ours = dict.fromkeys(["wall", "broker_cpu", "counted_wall", "scored_wall", "lists", "children_cpu"], 1.0)
     ours |= {"events": 1e6, "cpu": 10, "agents_cpu": 7.5, "redis_cpu": 1, "megabytes": 400, "redis_bytes": 130}
-    runs = {"herdless": [ours] * 3, "Quix Streams": [ours | {"cpu": cpu} for cpu in (40, 15, 25)]}
+    runs = {"herdless": [ours] * 3, "Quix Streams": [ours | {"cpu": cpu} for cpu in (80, 30, 55)]}
     text = page.render({"stream": Result(runs, 1, 1, "2025-01-01", "abc", "a machine", "some versions")})
-    assert "against Quix Streams | 2.50x (1.50–4.00) | at least 2x | met |" in text
+    assert "against Quix Streams | 5.50x (3.00–8.00) | at least 5x | met |" in text
     assert "| 130 bytes | at most 120 bytes | **missed** |" in text
     assert "input partitions | 11, at 70% load |" in text
-    assert "Not measured: `make bench ARGS=latency`." in text
+    assert "Not measured: `make bench ARGS=live`." in text
 
 
 def test_the_control_for_a_hot_item_keeps_its_raters_and_spreads_their_ratings():
