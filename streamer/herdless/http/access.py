@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Mapping
+from functools import lru_cache
 from http import HTTPStatus
 
 from herdless.errors import InputError
@@ -79,6 +80,7 @@ def _name_in(host: str) -> str:
     return (host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]).lower()
 
 
+@lru_cache(maxsize=16)
 def _address_in(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(_name_in(host))

@@ -24,6 +24,8 @@ REST = 2.0
 """After a page, all passes together rest this many times as long as it took."""
 REUSE = 10.0
 """A result is reused for this many times the work that it took."""
+OVERLAP = 30.0
+"""Until it is this many times as old as that work, it also stands in while the next pass runs, so that nobody waits."""
 PATIENCE = 10.0
 """Seconds after which a search that nobody asks about any more is dropped."""
 MOST_RUNNING, MOST_KEPT = 8, 64
@@ -56,11 +58,15 @@ class Filter:
 class Scan:
     """One pass. It keeps the items that lead any of the lists, so a change of order needs no other."""
 
-    def __init__(self, session: Session, wanted: Filter, earlier: Keys | None) -> None:
-        self.session, self.earlier = session, earlier
-        """`earlier` are the leaders of the last whole pass."""
+    earlier: Keys | None
+    """The leaders of the last whole pass."""
+
+    def __init__(self, session: Session, wanted: Filter, last: "Scan | None") -> None:
+        self.session, self.earlier = session, last.settled if last else None
         self.leaders = session.tables.directory(np.zeros(0, np.uint64))
         self.began = self.asked_at = time.monotonic()
+        self.wait_until = self.began + (0 if last and last.stands_in else WAIT)
+        """Until when a request that could have the `earlier` leaders waits for this pass instead."""
         self.work, self.complete = 0.0, False
         self._wanted = wanted
         self._pages: Iterator[Directory] = session.tables.scan_directory()
@@ -76,6 +82,11 @@ class Scan:
             self.leaders = both.take(_leading(both, self._wanted.depth)).trimmed()
         self.work += (spent := time.thread_time() - began)
         return spent
+
+    @property
+    def stands_in(self) -> bool:
+        """Whether it is whole, and either recent or too long a pass to wait for."""
+        return self.complete and (time.monotonic() - self.began < OVERLAP * self.work or (1 + REST) * self.work > WAIT)
 
     @property
     def settled(self) -> Keys | None:
@@ -104,8 +115,8 @@ class Scans:
         session = await self._backend.quick(lambda session: session)
         scan, task = self._current(session, wanted)
         scan.asked_at = time.monotonic()
-        # Where a pass is too long to wait for, the last one's leaders will do.
-        await asyncio.wait([task], timeout=WAIT if scan.earlier is None else max(scan.began + WAIT - scan.asked_at, 0))
+        if not task.done() and (timeout := WAIT if scan.earlier is None else scan.wait_until - scan.asked_at) > 0:
+            await asyncio.wait([task], timeout=timeout)
         if task.done():
             task.result()
         if scan.complete or scan.earlier is None:
@@ -114,18 +125,18 @@ class Scans:
 
     def _current(self, session: Session, wanted: Filter) -> tuple[Scan, asyncio.Task[None]]:
         self._scans = {held: entry for held, entry in self._scans.items() if entry[0].session is session}
-        earlier = None
+        last = None
         if wanted in self._scans:
             scan, task = self._scans[wanted]
             if not task.done() or (scan.complete and time.monotonic() - scan.began < REUSE * scan.work):
                 return scan, task
-            earlier = scan.settled
+            last = scan
         ended = [held for held, (_, task) in self._scans.items() if task.done()]
         if len(self._scans) - len(ended) >= MOST_RUNNING:
             raise busy("searches under way")
         if len(self._scans) >= MOST_KEPT:
             del self._scans[min(ended, key=lambda held: self._scans[held][0].asked_at)]
-        scan = Scan(session, wanted, earlier)
+        scan = Scan(session, wanted, last)
         self._scans[wanted] = scan, asyncio.create_task(self._run(scan, bool(wanted.words)))
         return self._scans[wanted]
 

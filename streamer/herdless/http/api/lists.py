@@ -13,6 +13,7 @@ from herdless.http.categories import require_category
 from herdless.http.scans import DEEPEST, LONGEST_LIST, Filter
 from herdless.http.session import Session
 from herdless.pages.ranking import CORRECTIONS, Entry, Order, entries, least_ratings, ordered, ranked, telling
+from herdless_models.arrays import Keys
 
 ORDERS = (
     "`score`, `lower_bound` (`score_low`), `overrated` or `underrated` (`herding_adjustment`), "
@@ -56,20 +57,22 @@ class Items(msgspec.Struct):
 async def top(sources: Sources, query: TopQuery) -> Items:
     """The best items, or those that herding has moved most."""
     await require_category(sources.backend, query.category)
-    end = query.offset + query.count
-    depth = max(LONGEST_LIST, 10 ** math.ceil(math.log10(end)))
+    depth = max(LONGEST_LIST, 10 ** math.ceil(math.log10(query.offset + query.count)))
     wanted = Filter(query.category, (), query.min_ratings or 1, query.unavailable, depth)
-    keys, complete = await sources.scans.leaders(wanted)
+    asked = query, wanted, *await sources.scans.leaders(wanted)
+    if depth > LONGEST_LIST:
+        return await sources.backend.slow(lambda session: _top(session, [asked])[0])
+    return await sources.batches.ask(_top, asked, query)
 
-    # The leaders are read again, so their figures are current even if the pass is not.
-    def answer(session: Session) -> Items:
-        items = wanted.apply(session.tables.directory(keys))
-        summary = query.min_ratings is None and query.by in CORRECTIONS
-        least = least_ratings(items) if summary else wanted.least
-        rows = ranked(items, query.by, end, telling(items, query.by, least) if summary else True)
-        return Items(entries(items.take(rows[query.offset :])), least, complete)
 
-    return await (sources.backend.quick if depth == LONGEST_LIST else sources.backend.slow)(answer)
+def _top(session: Session, asked: list[tuple[TopQuery, Filter, Keys, bool]]) -> list[Items]:
+    """The queries are equal. The leaders are read again, so their figures are current even if the pass is not."""
+    query, wanted, keys, complete = asked[-1]
+    items = wanted.apply(session.tables.directory(keys))
+    summary = query.min_ratings is None and query.by in CORRECTIONS
+    least = least_ratings(items) if summary else wanted.least
+    rows = ranked(items, query.by, query.offset + query.count, telling(items, query.by, least) if summary else True)
+    return [Items(entries(items.take(rows[query.offset :])), least, complete)] * len(asked)
 
 
 @route("/v1/search")
