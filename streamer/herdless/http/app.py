@@ -77,7 +77,8 @@ def _answering(route: Route, sources: Sources, gate: Gate) -> Handler:
             gate.admit_write(request.headers)
         if not request.raw_path.isascii():
             raise InputError("the address has bytes beyond ASCII; percent-encode them as UTF-8")
-        query = route.parse(request.match_info, request.query.items(), await request.read())
+        body = await request.read() if request.body_exists else b""
+        query = route.parse(request.match_info, request.query.items(), body)
         return _json(await route.handler(sources, query))
 
     return handle

@@ -8,8 +8,8 @@ import numpy as np
 
 from herdless.admin.moderation.queue import QueueReader
 from herdless.engine.facts.users import Users
+from herdless.engine.recommending.inventory import Inventory
 from herdless.engine.recommending.recommender import Recommender
-from herdless.engine.scoring.directory import Lookup
 from herdless.errors import HerdlessError
 from herdless.http.score_cache import ScoreCache
 from herdless.http.traffic import Traffic
@@ -47,7 +47,7 @@ class Session:
         self._recommender: Recommender | None = None
         self._preparing = Lock()
         self._refreshed_at = self._asked_at = self._recommended_at = -math.inf
-        self._read: tuple[Lookup | None, int] = None, 0
+        self._read: tuple[Inventory | None, int] = None, 0
         """The cache that has been read ahead into, and how far."""
         self._refresh()
 
@@ -76,17 +76,17 @@ class Session:
             return
         with self._preparing:
             if (latest := self.view.recommender()) is not self._recommender:
-                latest.recommend(_NOBODY)
+                latest.lists(_NOBODY)
                 self._recommender = latest
         self._read_ahead(latest)
 
     def _read_ahead(self, recommender: Recommender) -> None:
         """The next most popular items, so that few requests have to wait for Redis to give theirs."""
         cache, first = self._read
-        first = first if cache is recommender.lookup else 0
+        first = first if cache is recommender.inventory else 0
         if len(page := recommender.model.ranking[:READ_AHEAD][first : first + PAGE]):
-            recommender.lookup(np.sort(recommender.model.items.keys[page]))
-        self._read = recommender.lookup, first + len(page)
+            recommender.inventory.read(page)
+        self._read = recommender.inventory, first + len(page)
 
     def _refresh(self) -> None:
         if self.tables.replaced() or in_force(self.tables.client, self._settings) != self._in_force:

@@ -56,8 +56,12 @@ class View:
                 self._lookup, self._lookup_at = DirectoryCache(self.tables.directory), now
             if self._crowd is None:
                 self._crowd = usable(self.tables.fits.crowd(), self._lookup, self.tables.scale, self._recommending)
-            recent = self.tables.recent()
-            self._recommender = Recommender(self._crowd, recent, self._lookup, self.tables.scale, self._recommending)
+            last, recent = self._recommender, self.tables.recent()
+            if last and last.lookup is self._lookup:
+                self._recommender = last.refreshed(recent)
+            else:
+                scale = self.tables.scale
+                self._recommender = Recommender(self._crowd, recent, self._lookup, scale, self._recommending)
             self._ready_version, self._relistings, self._changes = ready_version, relistings, states.changes
             self._recommender_at = now
         return self._recommender

@@ -97,9 +97,8 @@ class ItemList(msgspec.Struct):
 @route("/v1/users/{id}/recommendations", posted=True)
 async def for_user(sources: Sources, query: OneListQuery) -> UserList:
     """A user's options and items, best first, as of now. An unknown user gets the crowd's best."""
-    request = query.request()
     await require_category(sources.backend, query.category)
-    return await sources.batches.ask(_for_users, (query, request), _encode(structs.replace(query, id="")))
+    return await sources.batches.ask(_for_users, query, _encode(structs.replace(query, id="")))
 
 
 @route("/v1/recommendations", posted=True)
@@ -124,11 +123,11 @@ async def similar(sources: Sources, query: OneListQuery) -> ItemList:
     return await sources.backend.quick(answer)
 
 
-def _for_users(session: Session, asked: list[tuple[OneListQuery, Request]]) -> list[UserList]:
+def _for_users(session: Session, asked: list[OneListQuery]) -> list[UserList]:
     """The queries differ only in their `id`."""
-    (query, request), ids = asked[0], list({query.id: None for query, _ in asked})
+    query, request, ids = asked[0], asked[0].request(), list({query.id: None for query in asked})
     activity, recommender = activity_of(session, ids), session.recommender()
-    records, _ = recommender.recommend(activity, request)
+    records = recommender.lists(activity, request)
     titles, known, version = _titles(recommender, records), (activity.lengths > 0).tolist(), now()
     lists = {}
     for row, record in enumerate(records):
@@ -136,7 +135,7 @@ def _for_users(session: Session, asked: list[tuple[OneListQuery, Request]]) -> l
         if query.candidates:
             missing = left_out(recommender, activity.take(np.array([row])), request, query.candidates, record)
         lists[ids[row]] = UserList(*structs.astuple(record), known=known[row], titles=titles[row], left_out=missing)
-    return [lists[query.id] for query, _ in asked]
+    return [lists[query.id] for query in asked]
 
 
 def _after(session: Session, items: list[str], request: Request, query: ListQuery) -> ItemList:
