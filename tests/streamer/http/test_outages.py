@@ -4,7 +4,7 @@ import math
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
-from itertools import islice
+from itertools import cycle, islice
 
 from herdless.http import scans
 from herdless.http.api import ROUTES
@@ -79,3 +79,20 @@ def test_a_long_pass_gives_the_best_so_far_and_few_run_at_once(live, monkeypatch
         assert [api.ask("/v1/search", q=word).status for word in "abcdefgh"] == [200] * 7 + [429]
         release.set()
         assert api.items("/v1/top", by="count")[0]["count"] == max(page.count.max() for page in pages)
+
+
+def test_a_recent_pass_stands_in_so_that_nobody_waits_for_the_next(live, monkeypatch):
+    pages, begun = list(live.tables().scan_directory()), threading.Event()
+
+    def endless(_):
+        begun.set()
+        yield from cycle(pages)
+
+    monkeypatch.setattr(scans, "WAIT", 3600)
+    monkeypatch.setattr(scans, "REUSE", 0)
+    monkeypatch.setattr(scans, "OVERLAP", math.inf)
+    with serving(live.connection) as api:
+        first = api.wait_until_ready().get("/v1/top")
+        monkeypatch.setattr(TableReader, "scan_directory", endless)
+        assert api.get("/v1/top") == first
+        assert begun.wait(60)
