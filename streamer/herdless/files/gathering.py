@@ -13,7 +13,8 @@ from herdless.errors import InputError
 from herdless.events.cells import Cells
 from herdless.events.records import top_keys, values_at
 from herdless.events.spelled_times import NO_TIME
-from herdless.files.formats.table import BATCH_ROWS, Batch, Table, in_polars
+from herdless.files.formats.table import Batch, Table, in_polars
+from herdless.files.numbering import Numbering
 from herdless.files.times import plain_times
 from herdless.settings.mapping import Mapping
 from herdless.threads import mapped
@@ -36,13 +37,14 @@ class Gathered:
 
 
 class Column:
-    """Takes one column in pieces. Polars numbers its texts, and any other values are numbered below zero."""
+    """Takes one column in pieces. Its texts are numbered from zero, and any other values below zero."""
 
     def __init__(self) -> None:
-        self._texts = pl.Series([""])
-        self._waiting: list[tuple[int, pl.Series]] = []
+        self._numbering = Numbering()
+        self._texts: list[pl.Series] = []
         self._coded: list[tuple[int, Ints]] = []
         self._others: list[Any] = []
+        self._code(pl.Series([""]))
 
     def add(self, row: int, piece: pl.Series | list[Any]) -> None:
         """The cells from this row on. Rows that are never given are blank."""
@@ -51,36 +53,26 @@ class Column:
             self._coded.append((row, ~(cells.places + len(self._others))))
             self._others += cells.values
             return
-        self._waiting.append((row, piece.fill_null("")))
-        # Each round goes over the known texts again, so it waits for enough rows to be worth that.
-        if sum(len(texts) for _, texts in self._waiting) >= max(4 * len(self._texts), BATCH_ROWS):
-            self._code_waiting()
+        self._coded.append((row, self._code(piece.fill_null(""))))
 
     def finish(self, rows: int, untyped: bool) -> Cells:
-        if self._waiting:
-            self._code_waiting()
         codes = np.zeros(rows, np.int32)
         while self._coded:
             row, piece = self._coded.pop()
             codes[row : row + len(piece)] = piece
-        texts = (_tidy(self._texts).fill_null("") if untyped else self._texts).to_list()
+        written = pl.concat(self._texts, rechunk=True)
+        texts = (_tidy(written).fill_null("") if untyped else written).to_list()
         if not self._others:
             return Cells(texts, codes, frozenset([str]))
         return Cells(texts + self._others, np.where(codes < 0, len(texts) + ~codes, codes)).distinct()
 
-    def _code_waiting(self) -> None:
-        """Texts are told apart by 64 bits of hash, as ids are everywhere. A Categorical takes twice as long."""
-        texts = pl.concat([self._texts, *(piece for _, piece in self._waiting)], rechunk=True)
-        first = (
-            texts.hash().to_frame("hash").with_row_index().select(pl.first("index").over("hash")).to_series().to_numpy()
-        )
-        new, at = first == np.arange(len(first), dtype=first.dtype), len(self._texts)
-        code = np.cumsum(new, dtype=np.min_scalar_type(np.count_nonzero(new))) - 1
-        for row, piece in self._waiting:
-            self._coded.append((row, code.take(first[at : at + len(piece)])))
-            at += len(piece)
-        # Adding "" copies the texts, which would otherwise keep earlier buffers alive.
-        self._texts, self._waiting = texts.filter(new) + "", []
+    def _code(self, piece: pl.Series) -> Ints:
+        """Texts are told apart by 64 bits of hash, as ids are everywhere."""
+        codes, firsts = self._numbering.number(piece.hash().to_numpy())
+        if len(firsts):
+            # Adding "" copies the texts, which would otherwise keep the batch's buffers alive.
+            self._texts.append(piece.gather(firsts) + "")
+        return codes
 
 
 def gather(table: Table, mapping: Mapping, paths: list[str]) -> Gathered:

@@ -8,7 +8,7 @@ import numpy as np
 
 from herdless.engine.facts.logs import Logs
 from herdless.engine.facts.reviews import Places, placed
-from herdless.engine.facts.rules import EXPERIENCED, NEVER, Facts, UserEvents, code_of, is_rating, stamp_of, time_of
+from herdless.engine.facts.rules import Facts, UserEvents, code_of, is_rating, stamp_of, time_of
 from herdless.engine.facts.users import Changes, Users
 from herdless.engine.ordering import grouped, order_by
 from herdless.events.batches import Choices, Impressions, Ratings
@@ -33,6 +33,8 @@ def site_users(batches: Iterable[Ratings | Choices | Impressions]) -> tuple[User
 
 def standing_logs(ratings: Ratings, items: Keys) -> Logs:
     """The ratings that stand, for each of these sorted keys, which include all that are rated."""
+    from herdless.engine.facts.earlier import count_earlier
+
     if "review" in ratings.details.used:
         ratings = _without_reviews(ratings)
     place = np.searchsorted(items, ratings.item.value_keys).astype(np.int32)
@@ -59,20 +61,9 @@ def standing_logs(ratings: Ratings, items: Keys) -> Logs:
         counts.append(own_counts)
         done = stop
     rater, stamp, details = rater[:done], stamp[:done], ratings.details[by_item[:done]]
-    return Logs(starts_of(np.concatenate(counts)), raters[rater], stamp, _earlier(rater, len(raters), stamp), details)
-
-
-def _earlier(rater: Ints, raters: int, stamp: Ints) -> Ints:
-    """Of ratings in order of item, which is also how a rater's equal times are ordered."""
-    earlier, time = np.full(len(rater), EXPERIENCED, np.uint8), time_of(stamp)
-    for count in range(EXPERIENCED):
-        oldest, first = np.full(raters, -NEVER - 1), np.full(raters, len(rater))
-        np.minimum.at(oldest, rater, time)
-        rows = np.flatnonzero(time == oldest[rater])
-        np.minimum.at(first, rater[rows], rows)
-        rows = first[first < len(rater)]
-        earlier[rows], time[rows] = count, -NEVER
-    return earlier
+    return Logs(
+        starts_of(np.concatenate(counts)), raters[rater], stamp, count_earlier(rater, len(raters), stamp), details
+    )
 
 
 def _without_reviews(ratings: Ratings) -> Ratings:
