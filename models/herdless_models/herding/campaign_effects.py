@@ -10,7 +10,7 @@ from herdless_models.herding.campaigns import Campaigns
 from herdless_models.herding.histories import Histories
 from herdless_models.herding.model import CategoryModel
 from herdless_models.herding.registry import MODELS, score
-from herdless_models.herding.summaries import Summaries, extended
+from herdless_models.herding.summaries import summarise
 
 SMALL_SHARE = 0.05
 """A campaign below this share of its item's weight moves the score as it moves the mean, which spares two passes."""
@@ -26,7 +26,7 @@ def scores_with_and_without(
         own, model, first = histories.rows(item, item + 1), models[which[item]], histories.starts[item]
         caps = MODELS[model.name].weighs_ratings
         weight = own.column("weight") if caps else np.ones(len(own.levels), np.float32)
-        counted = weight * ~(held[first : histories.starts[item + 1]] & caps)
+        counted = weight * (1 - caps * held[first : histories.starts[item + 1]])
         now, total, level = (
             _score(model, own, counted),
             counted.sum(dtype=float),
@@ -50,5 +50,5 @@ def scores_with_and_without(
 def _score(model: CategoryModel, history: Histories, counted: Floats) -> float:
     if not MODELS[model.name].weighs_ratings:
         history, counted = history.where(counted > 0), counted[counted > 0]
-    summary = extended(Summaries.unrated(1, history.n_levels), history, counted)
+    summary = summarise(history, counted)
     return float(score([model], np.zeros(1, np.int64), summary).mean[0])

@@ -1,8 +1,8 @@
 """Campaigns: runs of ratings at one end of the scale that are unlike their item's history.
 
 A run must stand out in two ways: by its level, and by a quick pace or the newness of its raters. Level alone is an
-honest change of quality, and pace alone a sale. Once the evidence is in, further ratings at that end are held back.
-The first few still count, so that nobody can bury honest ratings by buying more of the same.
+honest change of quality, and pace alone a sale. As the evidence grows, further ratings at that end count for less,
+and soon for nothing. The first few still count, so that nobody can bury honest ratings by buying more of the same.
 
 Only an item's own earlier ratings are consulted. So a new rating never reweighs the others, and no refit does.
 """
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from herdless_models.arrays import Bools, Ints, owners, spans, starts_of
+from herdless_models.arrays import Floats, Ints, owners, spans, starts_of
 from herdless_models.herding.histories import FAKE, GENUINE, Histories
 
 SECOND = 1e6
@@ -28,10 +28,15 @@ class CampaignParameters(NamedTuple):
     quick: float = 8.0
     very_quick: float = 40.0
     """The two multiples of the item's usual pace that are looked for."""
-    level_evidence: float = 3.5
+    level_evidence: float = 3.0
     """That is needed of level, on a short history whose pace has only just changed."""
-    arrival_evidence: float = 9.0
+    arrival_evidence: float = 8.0
     """That is needed of pace and newness together."""
+    level_doubt: float = 1.0
+    arrival_doubt: float = 2.0
+    """The cap grows from nothing to the whole over so much more of each."""
+    thin_doubt: float = 20.0
+    """`level_doubt` is greater by this over (1 + the ratings before the run): a few say little of what is usual."""
     per_history: float = 1.0
     """More of both is needed by this much times log(1 + ratings / 100), as chance has had more tries."""
     per_rush: float = 2.0
@@ -61,13 +66,14 @@ WATCH = np.dtype(
         ("level", "<f4", 2),
         ("run_first", "<u4", 2),
         ("run_ratings", "<u4", 2),
-        ("found", "<u4", 2),
+        ("found", "<f4", 2),
     ]
 )
 """All that the search remembers of an item, which starts as zeros. Pairs are for the low end and the high one.
 
 `usual_*` are fading sums over the ratings outside campaigns. `pace`, `newness` and `level` are Page's cumulative sums.
 A rush lasts while either of the first two is above 0, and a run while the last is too. `*_first` are positions.
+`found` is the surest that the search has been of the run, from 0 to 1.
 """
 Watch = NDArray[np.void]
 
@@ -80,8 +86,8 @@ class Campaigns:
     first: Ints
     stop: Ints
     end: Ints
-    capped: Bools
-    """For each rating: whether it came after its campaign was found."""
+    capped: Floats
+    """For each rating, the share that the cap takes: how sure its campaign was when it came."""
 
     def __len__(self) -> int:
         return len(self.item)
@@ -93,13 +99,13 @@ class Campaigns:
         inside = ends(histories.n_levels)[histories.levels[index]] == self.end[campaign]
         return index[inside], starts_of(np.bincount(campaign[inside], minlength=len(self)))
 
-    def held_back(self, histories: Histories) -> Bools:
-        """Which ratings count for nothing, by the cap or by a verdict."""
+    def held_back(self, histories: Histories) -> Floats:
+        """The share of each rating that does not count, by the cap or by a verdict."""
         if not len(self) or "verdict" not in histories.known:
             return self.capped
         held, index = self.capped.copy(), self.members(histories)[0]
         verdict = histories.known["verdict"][index]
-        held[index] = (held[index] & (verdict != GENUINE)) | (verdict == FAKE)
+        held[index] = np.select([verdict == GENUINE, verdict == FAKE], [0, 1], held[index])
         return held
 
 
@@ -113,7 +119,7 @@ def find_campaigns(histories: Histories, watch: Watch | None = None) -> Campaign
     """By item and position. If these ratings follow others, `watch` is what those left, and is brought up to date."""
     from herdless_models.herding.kernels.campaign_search import search
 
-    held = np.zeros(len(histories.levels), bool)
+    held = np.zeros(len(histories.levels), np.float32)
     runs = search(
         ends(histories.n_levels).take(histories.levels),
         histories.column("time"),

@@ -68,7 +68,7 @@ class Histories:
         return Histories(self.levels, self.starts, self.n_levels, self.known | columns)
 
     def take(self, rows: Ints) -> "Histories":
-        return self._at(*take_rows(self.starts, rows))
+        return self if np.array_equal(rows, np.arange(len(self))) else self._at(*take_rows(self.starts, rows))
 
     def rows(self, first: int, stop: int) -> "Histories":
         """Consecutive items, without a copy."""

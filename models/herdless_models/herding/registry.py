@@ -1,8 +1,8 @@
 """The score models by name, and the calls that fit them and score with them. Rating units are levels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from herdless_models.herding.summaries import Summaries
 from herdless_models.matrices import BATCH_CELLS
 
 __all__ = ["MAX_HISTORY", "MODELS", "Estimator", "Scores", "batches", "default_model", "fit", "sample_rows", "score"]
+
+Mapper = Callable[[Callable[[Any], None], Iterable[Any]], Iterable[None]]
+"""Like `map`. It may use threads."""
 
 
 class Estimator(Protocol):
@@ -67,13 +70,17 @@ def fit(
     return groups.by_category(models, pooled, n_categories), pooled
 
 
-def score(models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Scores:
+def score(models: Sequence[CategoryModel], which: Ints, summaries: Summaries, mapper: Mapper = map) -> Scores:
     """Score item r with `models[which[r]]`. An item without ratings gets its prior."""
     scores = Scores(np.empty((len(which), summaries.n_levels)), *np.empty((6, len(which))))
-    for rows, used, own in batches(models, which):
+
+    def fill(batch: tuple[Ints, list[CategoryModel], Ints]) -> None:
+        rows, used, own = batch
         part = MODELS[used[0].name].score(used, own, summaries if len(rows) == len(which) else summaries.take(rows))
         for field in fields(Scores):
             getattr(scores, field.name)[rows] = getattr(part, field.name)
+
+    list(mapper(fill, batches(models, which)))
     return scores
 
 

@@ -89,9 +89,9 @@ def block_counts(lengths: Ints) -> Ints:
     return counts
 
 
-def summarise(histories: Histories) -> Summaries:
+def summarise(histories: Histories, counted: Floats | None = None) -> Summaries:
     """The summary of each history, in time linear in the ratings."""
-    return extended(Summaries.unrated(len(histories), histories.n_levels), histories)
+    return extended(Summaries.unrated(len(histories), histories.n_levels), histories, counted)
 
 
 def extended(summaries: Summaries, later: Histories, counted: Floats | None = None) -> Summaries:
@@ -105,10 +105,12 @@ def extended(summaries: Summaries, later: Histories, counted: Floats | None = No
     totals, watch = summaries.totals.copy(), summaries.watch.copy()
     for first, part in later.slices():
         rows, flat = slice(first, first + len(part)), slice(*later.starts[[first, first + len(part)]])
-        weight, held = part.column("weight"), find_campaigns(part, watch[rows]).held_back(part)
-        ratings = np.ascontiguousarray(part.levels), weight, weight * ~held if counted is None else counted[flat]
+        weight = part.column("weight")
+        own = weight * (1 - find_campaigns(part, watch[rows]).held_back(part)) if counted is None else counted[flat]
+        ratings = np.ascontiguousarray(part.levels), weight, own
         seen = part.column("blind"), part.column("shown"), part.starts.astype(np.int64)
         add_ratings(*ratings, *seen, before[rows], blocks, starts[rows], totals[rows], RECENCY)
+    watch["ratings"] = before + later.lengths
     return Summaries(blocks, starts, totals, watch)
 
 

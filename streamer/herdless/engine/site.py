@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,7 @@ from herdless.events.texts import Texts, keys_of
 from herdless.events.times import now
 from herdless.settings.recommending import RecommendingSettings
 from herdless.settings.scoring import ScoringSettings
+from herdless.threads import mapped
 from herdless_models.arrays import Ints, find, pick
 from herdless_models.herding.forecast import forecast
 from herdless_models.herding.histories import Histories
@@ -155,7 +156,8 @@ class Site:
         with ThreadPoolExecutor(1) as beside:
             counted = beside.submit(lambda: (histories.histograms(), self.summaries))
             models = self.model_set
-        return score_items(RatedItems(self._about, *counted.result(), self.logs.latest), models, self.scoring.scale)
+        items = RatedItems(self._about, *counted.result(), self.logs.latest)
+        return score_items(items, models, self.scoring.scale, partial(mapped, threads=2))
 
     @cached_property
     def _users(self) -> tuple[Activity, Recent]:

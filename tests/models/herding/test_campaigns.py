@@ -57,6 +57,19 @@ def test_buying_more_of_the_same_buries_no_honest_rating():
     assert score_of(item(*honest, ([0] * 10, HOUR // 60))) <= score_of(item(*honest))
 
 
+def test_the_cap_grows_with_the_evidence_and_never_past_the_whole():
+    capped = find_campaigns(item((USUAL * 6, DAY), ([4] * 40, HOUR))).capped[60:]
+    assert (np.diff(capped) >= 0).all()
+    assert np.count_nonzero((capped > 0) & (capped < 1)) >= 2
+    assert capped[-1] == 1
+
+
+def test_two_bad_ratings_before_a_launch_do_not_make_it_a_campaign():
+    launch = ([4] * 25, HOUR), (USUAL * 3, DAY)
+    plain, preceded = item(*launch), item(([0, 0], 30 * DAY), *launch)
+    assert score_of(plain) - score_of(preceded) < raw_means(plain)[0] - raw_means(preceded)[0] + 0.04
+
+
 def test_newcomers_give_away_a_campaign_at_the_usual_pace():
     history = item((USUAL * 6 + [0] * 20, DAY))
     assert not runs(history)

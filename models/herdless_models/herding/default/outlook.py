@@ -61,7 +61,8 @@ def fit(
     trends += (1 - share) * site_trend
     rows, starts = take_rows(starts, np.arange(len(models)), PRIOR_ITEMS)
     blocks, which = Blocks.of(summaries.take(rows)), owners(starts)
-    drift = overdispersion(Blocks.of(summarise(histories.take(rows).backwards())), which)
+    backwards = Histories(histories.levels, histories.starts, histories.n_levels).take(rows).backwards()
+    drift = overdispersion(Blocks.of(summarise(backwards, backwards.column("weight"))), which)
     typical = mean_rows(mean_level(blocks.average(blocks.counts / np.maximum(blocks.sizes, 1))), starts)
     places = mean_rows(blocks.average(_interpolation(blocks.positions)), starts).T
     variance = float(stretches.chance.mean())

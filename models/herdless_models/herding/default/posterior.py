@@ -14,6 +14,8 @@ from herdless_models.herding.summaries import ECHO, WEIGHT, Summaries
 
 SHAPE_RATINGS = 3.0
 """In `distribution`, the category's shape stands beside an item's own ratings as this many per level."""
+LEAST_LOG_LIKELIHOOD = -100.0
+"""Far smaller numbers are slow to compute with."""
 
 
 def default_scores(models: Sequence[CategoryModel], which: Ints, summaries: Summaries) -> Scores:
@@ -40,12 +42,24 @@ def default_scores(models: Sequence[CategoryModel], which: Ints, summaries: Summ
     return Scores(distribution.T, mean, low, high, herding, campaign, (recent + herding).clip(0, top))
 
 
+def herding_adjustments(model: CategoryModel, summaries: Summaries) -> Floats:
+    """Just that part of `default_scores`."""
+    response, which = response_of(model), np.zeros(len(summaries), np.int64)
+    weight, level = summaries.summed(slice(WEIGHT, ECHO))
+    corrected = _integrate([response], which, _slopes(summaries, which, response.curves[None]), weight)
+    adjustments: Floats = corrected[0] - _without_herding([response], which, weight, level)[0]
+    return adjustments
+
+
 def cell_likelihoods(response: Response, summaries: Summaries) -> Floats:
     """(items, cells): the likelihood at the middle of each cell, up to a factor for each item."""
     slope = _slopes(summaries, np.zeros(len(summaries), np.int64), response.curves[None])
-    gain = middles(slope) * np.diff(response.qualities.tilts)
-    log_likelihood = gain.cumsum(axis=1) - gain / 2 + np.diff(response.qualities.tilts) * np.diff(slope) / -8
-    likelihood: Floats = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
+    # The integral up to each middle is linear in the slopes, so it is worked out for one slope at a time.
+    unit, widths = np.eye(slope.shape[1]), np.diff(response.qualities.tilts)
+    gain = middles(unit) * widths
+    log_likelihood = slope @ (gain.cumsum(axis=1) - gain / 2 - widths * np.diff(unit) / 8)
+    log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
+    likelihood: Floats = np.exp(np.maximum(log_likelihood, LEAST_LOG_LIKELIHOOD, out=log_likelihood))
     return likelihood
 
 

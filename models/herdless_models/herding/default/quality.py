@@ -4,6 +4,7 @@ A higher rating then always speaks for a higher quality, whatever the shape and 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,12 +41,19 @@ class Qualities:
         return len(self.shape) - 1
 
     def mean_at(self, tilts: Floats) -> Floats:
-        return mean_level(tilted(self.shape, tilts))
+        levels, tilts = np.arange(self.top + 1.0), tilts[..., None]
+        weights = np.exp(tilts * levels - self.top * np.maximum(tilts, 0))
+        means: Floats = weights @ (levels * self.shape) / (weights @ self.shape)
+        return means
 
     def variance_at(self, means: Floats) -> Floats:
         """Of one rating of items with these mean levels."""
-        variances: Floats = np.interp(means, middles(self.means), np.diff(self.means) / np.diff(self.tilts))
+        variances: Floats = np.interp(means, *self._variances)
         return variances
+
+    @cached_property
+    def _variances(self) -> tuple[Floats, Floats]:
+        return middles(self.means), np.diff(self.means) / np.diff(self.tilts)
 
     def spread_at(self, means: Floats, prior: Floats) -> Floats:
         """The deviation of items' mean levels, if all of this `prior` were shifted so that they average these."""

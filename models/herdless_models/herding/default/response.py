@@ -110,11 +110,12 @@ def _follow(model: CategoryModel, qualities: Qualities, offset: float) -> tuple[
     neutral = model.conformity * qualities.means + (1 - model.conformity) * mean_level(np.array(model.reference))
     result = np.zeros((3, 2, RANKS, CELLS + 1))
     result[:2, :, 0] = history = placed = qualities.means
+    log_knots, f = np.log(model.knots), np.array(model.f)
     for rank in range(1, RANKS):
         first, steps = 1 << (rank - 1), min(1 << (rank - 1), STEPS_PER_BLOCK)
         size = first // steps
         for before in range(first, 2 * first, size):
-            pull = theta * np.interp(np.log(before + (size + 1) / 2), np.log(model.knots), model.f)
+            pull = theta * np.interp(np.log(before + (size + 1) / 2), log_knots, f)
             on_show = np.array([history, qualities.means])
             ratings = qualities.mean_at(qualities.tilts + pull * (on_show - neutral + offset))
             rating, slopes = ratings[0], pull * qualities.variance_at(ratings)

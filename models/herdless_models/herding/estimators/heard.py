@@ -9,7 +9,7 @@ from herdless_models.arrays import Bools, Floats, Ints, find, owners
 from herdless_models.herding.beliefs import Beliefs, Scores
 from herdless_models.herding.campaigns import find_campaigns
 from herdless_models.herding.default import outlook, population, sequence
-from herdless_models.herding.default.posterior import default_scores
+from herdless_models.herding.default.posterior import default_scores, herding_adjustments
 from herdless_models.herding.default.pull import Form
 from herdless_models.herding.default.quality import Qualities, middles, with_mean
 from herdless_models.herding.default.response import offset_for
@@ -26,6 +26,8 @@ from herdless_models.herding.summaries import Summaries, summarise
 
 SITE_ROUNDS, CATEGORY_ROUNDS = 6, 2
 """Of fitting the shape."""
+EFFECT_ITEMS = 500
+"""Of each category, that the size of its correction is measured on."""
 INFORMATION = 0.85
 """What a rating tells, as a share of an independent one. Real raters come in waves that resemble each other."""
 
@@ -43,7 +45,7 @@ class Heard:
         if not len(groups.pool):
             return [], default
         histories, pool = _without_campaigns(groups.histories), _without_campaigns(groups.pool)
-        summaries, pool_summaries = summarise(histories), summarise(pool)
+        summaries, pool_summaries = (summarise(each, each.column("weight")) for each in (histories, pool))
         site = population.fit_shape(default, pool_summaries, SITE_ROUNDS)
         tested, starts = (histories, groups.starts) if len(groups) else (pool, np.array([0, len(pool)]))
         in_order = _in_known_order(tested)
@@ -133,7 +135,7 @@ def _with_report(model: CategoryModel, summaries: Summaries, histories: Historie
     model = structs.replace(model, items_used=used.items_used, ratings_used=used.ratings_used)
     if not model.corrected:
         return model
-    herding = default_scores([model], np.zeros(len(summaries), np.int64), summaries).herding
+    herding = herding_adjustments(model, summaries.take(np.arange(min(len(summaries), EFFECT_ITEMS))))
     return with_growth(structs.replace(model, effect=_rounded(np.sqrt(np.mean(herding**2)))), histories.lengths.max())
 
 

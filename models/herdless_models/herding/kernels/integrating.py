@@ -58,11 +58,11 @@ def posterior(slope: Floats, weight: Floats, which: Ints, widths: Floats, means:
                 continue
             rise = mean[cell + 1] - mean[cell]
             points = min(1 + int(POINTS_PER_DEVIATION * math.sqrt(weight[item] * width[cell] * rise)), MOST_POINTS)
+            step, edge, bend = 1 / points, at_edge[cell] - best + mass[cell], (g[cell + 1] - g[cell]) / 2
             for point in range(points):
-                u = (point + 0.5) / points
-                log_likelihood = at_edge[cell] + width[cell] * u * (g[cell] + u * (g[cell + 1] - g[cell]) / 2)
-                density = math.exp(log_likelihood - best + mass[cell]) / points
-                below[count], lowest[count], size[count] = total, mean[cell] + rise * point / points, rise / points
+                u = (point + 0.5) * step
+                density = math.exp(edge + width[cell] * u * (g[cell] + u * bend)) * step
+                below[count], lowest[count], size[count] = total, mean[cell] + rise * point * step, rise * step
                 count, total, moment = count + 1, total + density, moment + density * (mean[cell] + u * rise)
         below[count], result[0, item] = total, moment / total
         for row, share in enumerate(QUANTILES):

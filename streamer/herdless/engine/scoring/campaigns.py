@@ -30,7 +30,7 @@ class Campaign:
     end: int
     """The times of the first and the last, in µs."""
     held_back: int
-    """How many count for nothing in the default model's score."""
+    """How many ratings' worth is left out of the default model's score."""
     judged: int
     """How many have a verdict."""
     verdict: str | None
@@ -63,7 +63,7 @@ def campaigns_in(logs: Logs, about: Descriptions, models: ModelSet, scale: Scale
     held = np.bincount(owners(starts), found.held_back(histories)[index], len(found))
     times, marked = histories.column("time"), histories.column("verdict")
     return [
-        Campaign(row, own, int(times[own[0]]), int(times[own[-1]]), int(count), *_verdict(marked[own]), *pair)
+        Campaign(row, own, int(times[own[0]]), int(times[own[-1]]), round(count), *_verdict(marked[own]), *pair)
         for row, own, count, pair in zip(
             found.item.tolist(), np.split(index, starts[1:-1]), held, scores.T.tolist(), strict=True
         )

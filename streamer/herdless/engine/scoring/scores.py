@@ -67,12 +67,14 @@ class Scored(Columns):
     latest: Ints
 
 
-def score_items(items: RatedItems, models: ModelSet, scale: Scale) -> tuple[Directory, Scored]:
+def score_items(
+    items: RatedItems, models: ModelSet, scale: Scale, mapper: registry.Mapper = map
+) -> tuple[Directory, Scored]:
     about, histogram = items.about, items.histogram
     categories = about.category
     category = leading(categories)
     chosen, versions = models.select(category)
-    scores = registry.score(chosen, category.codes, items.summaries)
+    scores = registry.score(chosen, category.codes, items.summaries, mapper)
     count = histogram.sum(1, dtype=np.int64)
     directory = Directory(
         keys=about.keys,
