@@ -21,7 +21,7 @@ from herdless_models.arrays import Bools, Keys, present
 
 class ItemAgent(ShardAgent):
     name = "items"
-    gather_bytes = 12 << 20
+    gather_bytes = 32 << 20
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -13,7 +13,7 @@ from herdless.worker.context import BACKLOG_BYTES, Context
 from herdless.worker.publishing.resending import Resender
 
 CHECK_INTERVAL = 1.0
-GATHER_LAG, GATHER_SECONDS = 100_000, 5.0
+GATHER_LAG, GATHER_SECONDS = 100_000, 10.0
 STEP_BYTES = 1 << 20
 """Shards apply their records together up to about this much."""
 

@@ -34,7 +34,7 @@ STEP_FACTS, SLICE_FACTS = 280_000, 25_000
 
 class UserAgent(ShardAgent):
     name = "users"
-    gather_bytes = 20 << 20
+    gather_bytes = 64 << 20
     publishes_later = True
 
     def __init__(self, context: Context) -> None:
