@@ -27,11 +27,14 @@ class Blend:
         return self.forward(features)[0]
 
     def forward(self, features: Floats) -> tuple[Floats, Floats]:
-        """With the hidden units, as (users, units, candidates)."""
+        """With the hidden units less their bias, as (users, units, candidates). That spares a pass to add it."""
         units = self.hidden @ features
-        units += self.bias[:, None]
-        np.maximum(units, 0, out=units)
-        return self.direct @ features + self.output @ units, units
+        np.maximum(units, self.floors(features.shape[2]), out=units)
+        return self.direct @ features + self.output @ units + self.output @ self.bias, units
+
+    def floors(self, candidates: int) -> Floats:
+        """Written out in full, as NumPy is three times slower to compare with a scalar."""
+        return (-self.bias[:, None]).repeat(candidates, axis=1)
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,15 @@ class Examples:
     weight: Floats
 
     @classmethod
-    def concatenate(cls, parts: list["Examples"]) -> "Examples":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    def room_for(cls, examples: int, features: int, candidates: int) -> "Examples":
+        shapes = (examples, features, candidates), (examples, candidates), examples
+        return cls(*(np.empty(shape, np.float32) for shape in shapes))
 
-    def take(self, rows: Ints) -> "Examples":
+    def put(self, first: int, others: "Examples") -> None:
+        for own, other in zip(vars(self).values(), vars(others).values(), strict=True):
+            own[first : first + len(others)] = other
+
+    def take(self, rows: Ints | slice) -> "Examples":
         return Examples(self.features[rows], self.padding[rows], self.weight[rows])
 
     def loss(self, blend: Blend) -> float:
@@ -69,13 +77,14 @@ class Trainer:
     epochs: int = 8
     fewest_steps: int = 200
     rate: float = 0.02
-    penalty: float = 40.0
+    penalty: float = 120.0
     """On the squared weights of standardised features, against the loss summed over all examples."""
 
-    def fit(self, examples: Examples, default: Blend) -> Blend:
-        """`default` is linear."""
+    def fit(self, examples: Examples, default: Blend, rows: Ints) -> Blend:
+        """On these rows. `default` is linear."""
         random = np.random.default_rng(0)
-        sample = examples.features[:2000].transpose(1, 0, 2)[:, examples.padding[:2000] == 0]
+        some = examples.take(random.permutation(rows)[:1000])
+        sample = some.features.transpose(1, 0, 2)[:, some.padding == 0]
         # The floor keeps a feature that hardly varies here from getting a weight that is huge where it does.
         mean, spread = sample.mean(axis=1), np.maximum(sample.std(axis=1), 0.2)
         centre = [default.direct * spread, 0, 0, 0]
@@ -83,21 +92,22 @@ class Trainer:
         start = [centre[0], hidden, np.zeros(self.units), random.normal(0, 0.1, self.units)]
         weights = [np.array(array, np.float32) for array in start]
         first, second = ([np.zeros_like(array) for array in weights] for _ in range(2))
-        steps = max(self.epochs * len(examples) // self.batch, self.fewest_steps)
-        order = np.resize(random.permutation(len(examples)), (steps, min(self.batch, len(examples))))
-        for step, rows in enumerate(order, 1):
-            batch = examples.take(rows)
-            batch.features[...] -= mean[:, None]
-            batch.features[...] /= spread[:, None]
+        steps = max(self.epochs * len(rows) // self.batch, self.fewest_steps)
+
+        def unstandardised() -> Blend:
+            direct, hidden, bias, output = weights
+            return Blend(direct / spread, hidden / spread, bias - hidden @ (mean / spread), output)
+
+        for step, batch in enumerate(np.resize(random.permutation(rows), (steps, min(self.batch, len(rows)))), 1):
+            direct, by_hidden, bias, output = gradients(unstandardised(), examples.take(batch))
+            slopes = direct / spread, (by_hidden - bias[:, None] * mean) / spread, bias, output
             rate = self.rate * (1 - step / (steps + 1)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            for place, slope in enumerate(gradients(Blend(*weights), batch)):
-                slope += self.penalty / len(examples) * (weights[place] - centre[place])
+            for place, slope in enumerate(slopes):
+                slope += self.penalty / len(rows) * (weights[place] - centre[place])
                 first[place] += 0.1 * (slope - first[place])
                 second[place] += 0.01 * (slope**2 - second[place])
                 weights[place] -= rate * first[place] / (np.sqrt(second[place]) + 1e-8)
-        fitted = Blend(*weights)
-        bias = fitted.bias - fitted.hidden @ (mean / spread)
-        return Blend(fitted.direct / spread, fitted.hidden / spread, bias, fitted.output)
+        return unstandardised()
 
 
 def gradients(blend: Blend, examples: Examples) -> list[Floats]:
@@ -106,7 +116,7 @@ def gradients(blend: Blend, examples: Examples) -> list[Floats]:
     errors = _softmax(scores + examples.padding)
     errors[:, 0] -= 1
     errors *= (examples.weight / examples.weight.sum())[:, None]
-    active = (units > 0) * errors[:, None, :]
+    active = (units > blend.floors(units.shape[2])) * errors[:, None, :]
     return [
         (examples.features @ errors[:, :, None]).sum(axis=0)[:, 0],
         blend.output[:, None] * (active @ examples.features.transpose(0, 2, 1)).sum(axis=0),

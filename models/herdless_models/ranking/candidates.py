@@ -11,11 +11,10 @@ import numpy as np
 from herdless_models.arrays import Bools, Floats, Ints
 from herdless_models.compiled import kernel
 from herdless_models.ranking.description import AGAIN, POPULAR, SIMILAR, VIEWED, Found, Shaping
+from herdless_models.ranking.selection import GRADES, grade, lowest_grade
 
 FREE, RULED_OUT, FIRST_SLOT = 0, 1, 2
 """States of an item while one user is served. A candidate's is FIRST_SLOT plus its slot."""
-GRADES, GRADE_SHIFT, LOWEST_GRADE = 512, 19, (127 - 26) * 16
-"""The leading bits of a float32 grade it in sixteenths of a doubling, here from 2⁻²⁶ up."""
 ITEM_BITS = 24
 DAY = 86_400 * 10**6
 
@@ -44,7 +43,7 @@ class Items(NamedTuple):
     """Evidence is multiplied by it when candidates are chosen. 0 for an item that may not be one."""
     popularity: Floats
     traits: Floats
-    """(items, features). The first says how well known it is."""
+    """(items, features). The first two say how well known and how old it is."""
     launch: Ints
     option_starts: Ints
     option: Ints
@@ -75,24 +74,24 @@ def gather(first: int, users: Users, items: Items, sources: Sources, walks: Walk
     size, kinds, slots = len(items.boost), len(sources.disliked), found.item.shape[1]
     state, evidence, seen = np.zeros(size, np.uint32), np.zeros(size * kinds, np.float32), np.zeros(size, np.uint8)
     touched, values = np.empty(size + 1, np.uint32), np.empty(size, np.float32)
-    picked, grades, counts = np.empty(slots + 1, np.uint32), values.view(np.uint32), np.empty(GRADES, np.uint32)
+    picked, bits, counts = np.empty(slots + 1, np.uint32), values.view(np.uint32), np.empty(GRADES, np.uint32)
     by_option, lately = np.empty((users.expected.shape[1], 4), np.float32), np.empty(users.expected.shape[1])
     traced = np.empty((3, FIRST_SLOT + slots), np.int64)
     for row in range(len(found.item)):
         user = first + row
         for entry in range(users.starts[user], users.starts[user + 1]):
             state[users.item[entry]] = users.ruled_out[entry]
+        _weigh_options(users, user, items, how, by_option, lately)
+        listed = _pick_listed(users, user, items.boost, walks, how, lately, state, picked)
         reached = _follow_links(users, user, sources, how.faintest, evidence, seen, touched)
         for place in range(reached):
             item, value = touched[place], np.float32(0)
             for source in range(kinds):
                 value += evidence[np.uint32(item * kinds + source)]
             values[place] = value * items.boost[item] * np.float32(state[item] == FREE)
-        count = _pick_highest(touched, grades, reached, counts, picked, how.linked)
-        for slot in range(count):
+        count = _pick_highest(touched, bits, reached, counts, picked, listed, slots if how.linked else listed)
+        for slot in range(listed, count):
             state[picked[slot]] = FIRST_SLOT + slot
-        _weigh_options(users, user, items, how, by_option, lately)
-        count = _pick_listed(users, user, items.boost, walks, how, lately, state, picked, count)
         _trace(users, user, sources, how.reasons_from, state, traced)
         _describe(items, how, evidence, kinds, by_option, traced, picked, count, found, row)
         _describe_user(users, user, items, how, kinds, state, count, found, row)
@@ -105,6 +104,12 @@ def gather(first: int, users: Users, items: Items, sources: Sources, walks: Walk
         for source in range(kinds):
             for place in range(reached):
                 evidence[np.uint32(touched[place] * kinds + source)] = 0
+
+
+@kernel
+def _log1p(value: float) -> float:
+    """Within 0.06 of log(1 + value), and as monotone: the bits of a float rise as its logarithm does."""
+    return float(np.float32(1 + value).view(np.int32) - (127 << 23)) * (math.log(2) / 2**23)
 
 
 @kernel
@@ -132,21 +137,13 @@ def _follow_links(
 
 
 @kernel
-def _pick_highest(items: Ints, grades: Ints, reached: int, counts: Ints, picked: Ints, wanted: int) -> int:
-    """Pick the `wanted` items whose values are highest, to within a grade. `grades` starts as the values' bits."""
-    for grade in range(GRADES):
-        counts[grade] = 0
+def _pick_highest(items: Ints, bits: Ints, reached: int, counts: Ints, picked: Ints, count: int, slots: int) -> int:
+    """Fill the slots after `count` with the items whose values, given as `bits`, are highest to within a grade."""
+    least, room = lowest_grade(bits, reached, counts, slots - count)
     for place in range(reached):
-        grades[place] = min(max((grades[place] >> GRADE_SHIFT) - LOWEST_GRADE, 0), GRADES - 1)
-        counts[grades[place]] += 1
-    least, room, count = GRADES - 1, wanted, 0
-    while least and counts[least] <= room:
-        room -= counts[least]
-        least -= 1
-    for place in range(reached):
-        picked[np.uint32(count)] = items[place]
-        count += grades[place] > least
-        if grades[place] == least and least and room:
+        picked[np.uint32(count)], own = items[place], grade(bits[place])
+        count += own > least
+        if own == least and least and room:
             count, room = count + 1, room - 1
     return count
 
@@ -166,26 +163,25 @@ def _weigh_options(users: Users, user: int, items: Items, how: Shaping, table: F
         recent, fading = recent + fading * users.strength[entry], fading * how.recency
     for entry in range(users.option_starts[user], users.option_starts[user + 1]):
         chosen += users.choices[entry]
-    unchosen = math.log(how.pseudo_choices / (chosen + how.pseudo_choices))
-    not_lately = math.log(how.pseudo_recent / (recent + how.pseudo_recent))
+    unchosen = -_log1p(chosen / how.pseudo_choices)
+    not_lately = -_log1p(recent / how.pseudo_recent)
     for option in range(options + 1):
         table[option, 0], table[option, 3] = users.expected[user, option] - usual / whole, 0
         table[option, 1], table[option, 2] = unchosen * (option < options), not_lately * (option < options)
         if option < options and lately[option]:
-            table[option, 2] += math.log(1 + lately[option] / (shares[option] * how.pseudo_recent))
+            table[option, 2] += _log1p(lately[option] / (shares[option] * how.pseudo_recent))
     for entry in range(users.option_starts[user], users.option_starts[user + 1]):
         option = users.option[entry]
-        table[option, 1] += math.log(1 + users.choices[entry] / (shares[option] * how.pseudo_choices))
+        table[option, 1] += _log1p(users.choices[entry] / (shares[option] * how.pseudo_choices))
         table[option, 3] = users.disliked[entry]
 
 
 @kernel
 def _pick_listed(
-    users: Users, user: int, boost: Floats, walks: Walks, how: Shaping, lately: Floats, state: Ints,
-    picked: Ints, count: int,
-) -> int:  # fmt: skip
-    """Add the user's own items that are on offer, and the fronts of the shared lists and of their favourite options."""
-    options, shared, wanted = len(lately) - 1, len(walks.quota), how.own
+    users: Users, user: int, boost: Floats, walks: Walks, how: Shaping, lately: Floats, state: Ints, picked: Ints
+) -> int:
+    """Pick the user's own items that are on offer, and the fronts of the shared lists and their favourite options."""
+    options, shared, wanted, count = len(lately) - 1, len(walks.quota), how.own, 0
     for entry in range(users.starts[user + 1] - 1, users.starts[user] - 1, -1):
         item = users.item[entry]
         if wanted and not users.ruled_out[entry] and users.liking[entry] > 0:
@@ -254,9 +250,9 @@ def _describe(
         item, strongest, alike = picked[slot], np.float32(0), np.float32(0)
         for source in range(kinds):
             alike = evidence[np.uint32(item * kinds + source)]
-            features[source, slot], strongest = 1 + unit * alike, max(strongest, alike)
+            features[source, slot], strongest = _log1p(unit * alike), max(strongest, alike)
         disliked, dislikes = traced[0, FIRST_SLOT + slot] * 2.0**-30, traced[1, FIRST_SLOT + slot]
-        features[kinds, slot], features[kinds + 1, slot] = 1 + unit * disliked, 1 + dislikes
+        features[kinds, slot], features[kinds + 1, slot] = _log1p(unit * disliked), _log1p(dislikes)
         for trait in range(traits.shape[1]):
             features[first_trait + np.uint32(trait), slot] = traits[item, trait]
         reward = lift = recent_lift = shunned = np.float32(0)
@@ -275,7 +271,7 @@ def _describe(
     for slot in range(count, features.shape[1]):
         found.item[row, slot], found.averse[row, slot] = -1, 0
         for feature in range(first_mean + 4):
-            features[feature, slot] = feature < first_trait
+            features[feature, slot] = 0
 
 
 @kernel
@@ -284,32 +280,34 @@ def _describe_user(
 ) -> None:
     """The features that say whether the user has had a candidate, and those that are of the user."""
     features, first, last = found.features[row], users.starts[user], users.starts[user + 1] - 1
-    own, people, recent, delay, weights, visit, best = kinds + items.traits.shape[1] + 6, 0.0, 0.0, 0.0, 0.0, 0, 1.0
+    own, people, recent, delay, weights, visit, best = kinds + items.traits.shape[1] + 6, 0.0, 0.0, 0.0, 0.0, 0, 0.0
     for feature in range(own, own + 4):
         for slot in range(features.shape[1]):
             features[feature, slot] = 0
-    fading = 1.0
+    fading, vintage = 1.0, 0.0
     for entry in range(last, first - 1, -1):
         item, age = users.item[entry], last - entry
         if state[item] >= FIRST_SLOT:
             slot, final = state[item] - FIRST_SLOT, users.final[entry]
             features[own, slot], features[own + 1, slot] = not final, final
-            features[own + 2, slot], features[own + 3, slot] = math.log(1 + users.purchases[entry]), math.log(1 + age)
+            features[own + 2, slot], features[own + 3, slot] = _log1p(users.purchases[entry]), _log1p(age)
             found.reason[row, slot] = AGAIN if final else VIEWED
         if age == visit and (age == 0 or users.time[entry + 1] - users.time[entry] <= how.visit_gap):
             visit += 1
         if age < how.habits_from:
             weight, fading = fading * users.strength[entry], fading * how.recency
             people, recent = people + weight * items.traits[item, 0], recent + weight
-            delay += math.log(1 + max(users.time[entry] - items.launch[item], 0) / DAY) / (age + 5)
+            vintage += weight * items.traits[item, 1]
+            delay += _log1p(max(users.time[entry] - items.launch[item], 0) / DAY) / (age + 5)
             weights += 1 / (age + 5)
     for slot in range(count):
         best = max(best, features[0, slot])
+    vintage /= recent or 1.0
     people, delay = (people / recent, delay / weights) if recent else (how.most_people, 0.0)
-    idle = math.log(1 + max(how.now - users.time[last], 0) / DAY) if recent else 0.0
-    of_user = people, delay, math.log(2 + last - first), math.log(1 + visit), math.log(best), idle
+    of_user = people, delay, _log1p(1 + last - first), _log1p(visit), best
     for feature, value in enumerate(of_user):
         for slot in range(features.shape[1]):
             features[own + 4 + feature, slot] = value
     for slot in range(features.shape[1]):
         features[own + 4 + len(of_user), slot] = abs(features[kinds + 2, slot] - np.float32(people))
+        features[own + 5 + len(of_user), slot] = abs(features[kinds + 3, slot] - np.float32(vintage))

@@ -11,10 +11,10 @@ POPULAR, SIMILAR, VIEWED, AGAIN = range(4)
 class Shaping(NamedTuple):
     """The numbers by which candidates are chosen and described."""
 
-    linked: int
-    """How many candidates come from links..."""
+    linked: bool
+    """Whether candidates from links fill the slots that the others leave."""
     own: int
-    """...and from the user's own items..."""
+    """How many candidates come from the user's own items..."""
     options: int
     per_option: int
     """...and from each of so many favourite options."""
@@ -25,7 +25,6 @@ class Shaping(NamedTuple):
     """It is SIMILAR if its evidence is over this many times its popularity."""
     most_people: float
     """The first trait of the most popular item, which stands in for a user with no history."""
-    now: int
     visit_gap: int
     recency: float
     """Each of a user's items counts this much less than the one after it."""
@@ -54,4 +53,4 @@ class Found(NamedTuple):
     """1 if it is like items that the user keeps disliking, and 1 more if it is in such options."""
     features: Floats
     """(users, features, slots). In order: the evidence from each source, that from disliked items and their number (all
-    yet to be logged), its traits, four means over its options, four on the user's having had it, and the user's own."""
+    as logs), its traits, four means over its options, four on the user's having had it, and the user's own."""

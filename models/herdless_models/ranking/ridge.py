@@ -41,17 +41,23 @@ class Ridge:
         solved = np.argsort(-people, kind="stable")[: self.solved_items]
         solved = solved[people[solved] >= self.solved_people]
         weight = self.inputs(crowd)
-        user, item, by_item = (a.astype(np.int32) for a in (crowd.user, crowd.item, crowd.by_item))
-        entries = Entries(crowd.starts, user, item, weight.astype(np.float32), starts_of(people), by_item)
+        item = crowd.item.astype(np.int32)
+        entries = Entries(crowd.starts, item, weight.astype(np.float32), starts_of(people), crowd.by_item)
         together, following = together.astype(np.float32), following.astype(np.float32)
         diagonal = (1 + self.dropout) * together[len(together) // 2] * np.bincount(
             item, weight**2, items
         ) + self.penalty
-        gram = dense_sums(entries, together, solved)
-        cross = gram.copy() if np.array_equal(together, following) else dense_sums(entries, following, solved)
+        places, (gram, cross) = np.full(items, -1), np.zeros((2, len(solved), len(solved)), np.float32)
+        places[solved] = np.arange(len(solved))
+        dense_sums(entries, together, places, gram)
         np.fill_diagonal(gram, diagonal[solved])
+        if np.array_equal(together, following):
+            exact = _solve(gram, None)
+        else:
+            dense_sums(entries, following, places, cross)
+            exact = _solve(gram, cross)
         scale = self.rare_discount / diagonal
-        return Links(*strongest_links(entries, following, solved, _solve(gram, cross), scale, self._quotas(people)))
+        return Links(*strongest_links(entries, following, places, exact, scale, self._quotas(people)))
 
     def _quotas(self, people: Ints) -> Ints:
         """How many links each item may keep. Where they do not all fit, the rarest items keep fewest."""
@@ -61,9 +67,13 @@ class Ridge:
         return np.asarray(quotas)
 
 
-def _solve(gram: Floats, cross: Floats) -> Floats:
-    """B from G + Λ and C. That its diagonal be 0 is met by moving C's, as in EASE (Steck 2019)."""
-    inverse = np.linalg.inv(gram)
-    cross[np.diag_indices_from(cross)] -= np.einsum("ij,ji->i", inverse, cross) / inverse.diagonal()
-    weights: Floats = inverse @ cross
-    return weights
+def _solve(gram: Floats, cross: Floats | None) -> Floats:
+    """B from G + Λ, and C unless it is G. That its diagonal be 0 is met by moving C's, as in EASE (Steck 2019)."""
+    # SciPy's stays in single precision, which is three times as fast.
+    from scipy.linalg import inv
+
+    inverse: Floats = np.ascontiguousarray(inv(gram, check_finite=False))
+    if cross is None:
+        return inverse / -inverse.diagonal()
+    np.fill_diagonal(cross, -np.einsum("ji,ji->i", inverse, cross) / inverse.diagonal())
+    return inverse @ cross

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from herdless_models.arrays import Bools, Ints, Keys
 
+_SPREAD, _STIR, _FOLD = (np.array(number, np.uint64) for number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 31))
+
 
 def order_by(group: Ints, *keys: Ints) -> Ints:
     """The rows in order of `group` (from 0 to 2³¹), then of each key in turn."""
@@ -52,6 +54,14 @@ def run_starts(*columns: Ints) -> Bools:
     return first
 
 
+def numbered(keys: Keys) -> tuple[Keys, Ints]:
+    """The distinct keys in order, and each key's place among them: `np.unique` at a third of its fixed cost."""
+    order, place = keys.argsort(), np.empty(len(keys), np.int64)
+    ordered = keys[order]
+    place[order] = (first := run_starts(ordered)).cumsum() - 1
+    return ordered[first], place
+
+
 def greatest(group: Ints, groups: int, *keys: Ints) -> Ints:
     """The row with the greatest keys in each group, or -1 for a group with no rows."""
     rows = None
@@ -68,8 +78,8 @@ def greatest(group: Ints, groups: int, *keys: Ints) -> Ints:
 
 def mix(first: Keys, second: Keys) -> Keys:
     """One well-spread key from two."""
-    mixed = (first * np.uint64(0x9E3779B97F4A7C15) ^ second) * np.uint64(0xBF58476D1CE4E5B9)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed = (first * _SPREAD ^ second) * _STIR
+    return mixed ^ (mixed >> _FOLD)
 
 
 def part_of(keys: Keys, parts: int) -> NDArray[np.uint16]:

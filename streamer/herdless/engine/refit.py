@@ -88,7 +88,7 @@ def refit_crowd(
     blend = old.blend if old and _suits(old, settings) else DEFAULT_BLEND
     model = fit_crowd(sample, offered, source.population(), scale, settings, blend)
     recommender = Recommender(model, Recent.empty(), lambda _: offered, scale, settings)
-    lists, _ = recommender.recommend(sample.take(np.arange(min(len(sample), TRIAL_USERS))))
+    lists = recommender.lists(sample.take(np.arange(min(len(sample), TRIAL_USERS))))
     if not all(math.isfinite(option.index + option.expected_rating) for each in lists for option in each.options):
         raise ArithmeticError("the crowd model gives indices that are not finite")
     return model

@@ -42,7 +42,7 @@ class Served:
         return Recommender(self._model, moment.recent, lambda _: moment.directory, self.timeline.scale, self.settings)
 
     def lists(self, moment: Moment, users: Activity) -> tuple[Ints, Keys]:
-        records, _ = self.recommender(moment).recommend(users)
+        records = self.recommender(moment).lists(users)
         user = np.repeat(np.arange(len(users)), [len(record.items) for record in records])
         return user, keys_of([item.item_id for record in records for item in record.items])
 

@@ -65,7 +65,7 @@ class Timeline:
         whole, rated = self.site.directory, np.flatnonzero(self.level[:event] != CHOSEN)
         middle = (self.scale.low + self.scale.high) / 2
         score = np.full(len(whole), self.rating[rated].mean() if len(rated) else middle)
-        high = np.full(len(whole), float(self.scale.high))
+        high, campaign = np.full(len(whole), float(self.scale.high)), np.zeros(len(whole))
         if len(rated):
             item, users = self.item[rated], Texts(self.user[rated], self.site.activity.names)
             level = self.level[rated].astype(np.uint8)
@@ -74,7 +74,8 @@ class Timeline:
             )
             rows = whole.find(past.directory.keys)
             score[rows], high[rows] = past.directory.score, past.directory.score_high
-        return replace(whole, score=score, score_high=high, first_seen=self._first_seen)
+            campaign[rows] = past.directory.campaign_adjustment
+        return replace(whole, score=score, score_high=high, campaign_adjustment=campaign, first_seen=self._first_seen)
 
     @cached_property
     def _first_seen(self) -> Ints:

@@ -33,5 +33,5 @@ def test_it_learns_what_no_linear_blend_can():
 
     train, test = examples_of(truth, 4000), examples_of(truth, 2000, seed=1)
     best = -np.log(np.exp(truth(test.features)[:, 0]) / np.exp(truth(test.features)).sum(axis=1)).mean()
-    assert test.loss(Trainer().fit(train, DEFAULT)) < best + 0.05
-    assert test.loss(Trainer(units=0).fit(train, DEFAULT)) > best + 0.3
+    assert test.loss(Trainer().fit(train, DEFAULT, np.arange(len(train)))) < best + 0.05
+    assert test.loss(Trainer(units=0).fit(train, DEFAULT, np.arange(len(train)))) > best + 0.3

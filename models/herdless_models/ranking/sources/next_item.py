@@ -18,7 +18,7 @@ class NextItem:
     """An item weighs (its age + 1) to the minus this."""
     backward: float = 0.5
     """What came before an item counts as this much of what came after it."""
-    ridge: Ridge = Ridge(links=160)
+    ridge: Ridge = Ridge(links=64)
     default_weight: float = 0.8
 
     def fit(self, crowd: Past, items: int) -> Links:

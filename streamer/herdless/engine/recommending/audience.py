@@ -29,6 +29,8 @@ class Audience:
     expected: Floats
     """The reward, as (users, options + 1). The last column is for any other option."""
     recent_bias: Floats
+    visitors: bool = False
+    """They have no id, and have named their items, none of which is offered back."""
 
     @property
     def personal(self) -> bool:
@@ -43,8 +45,8 @@ class Audience:
     def ruled_out(self) -> Bools:
         """For each row of `history`. What the user has rated or bought is, unless it is bought again and again."""
         history = self.history
-        if self.pool.model.option_kind == "item":
-            return np.zeros(len(history), bool)
+        if self.visitors or self.pool.model.option_kind == "item":
+            return np.full(len(history), self.visitors)
         repeated = (self.pool.items.repeat_rate[history.item] >= REPEATS.rate) | (history.purchases > 1)
         return history.final & ~(repeated & (history.liking > 0))
 

@@ -1,10 +1,10 @@
 """What is usual in each option, against which a user's harshness and an item's merit are measured."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
-from herdless.engine.facts.activity import CHOSEN
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.parameters import LIKING
 from herdless.engine.recommending.statistics import Pairs
@@ -27,7 +27,8 @@ def reward_of_rating(rating: Floats, scale: Scale) -> Floats:
 
 
 def rating_of_reward(reward: Floats, scale: Scale) -> Floats:
-    return (scale.low + scale.step * (reward * (scale.levels + 1) - 1)).clip(scale.low, scale.high)
+    rating = reward * (scale.step * (scale.levels + 1)) + (scale.low - scale.step)
+    return np.minimum(np.maximum(rating, scale.low), scale.high)
 
 
 def place_of_reward(reward: Floats, levels: int) -> Floats:
@@ -35,15 +36,16 @@ def place_of_reward(reward: Floats, levels: int) -> Floats:
     return (reward * (levels + 1) - 1) / (levels - 1)
 
 
-def liking_of(reward: Floats, levels: int) -> Floats:
-    """0 for a dislike, 1 for a like, and between for a middling rating. A reward of 0 is no rating, and gives 1."""
-    share = (place_of_reward(reward, levels) - LIKING.disliked) / (LIKING.liked - LIKING.disliked)
-    return np.where(reward > 0, share.round(6).clip(0, 1), 1)
-
-
 def liking_of_level(level: Ints, levels: int) -> Floats:
-    """Likewise, for levels as in `Activity`."""
-    return liking_of(reward_of(np.arange(CHOSEN, levels), levels), levels)[level.astype(np.intp) - CHOSEN]
+    """0 for a dislike, 1 for a like or a choice, and between for a middling rating. Levels are as in `Activity`."""
+    return _likings(levels)[level]
+
+
+@cache
+def _likings(levels: int) -> Floats:
+    """The last is that of CHOSEN."""
+    share = (np.linspace(0, 1, levels) - LIKING.disliked) / (LIKING.liked - LIKING.disliked)
+    return np.append(share.round(6).clip(0, 1), 1)
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,9 @@ from herdless_models.ranking.sources import SOURCES, weights_by_age
 EVIDENCE = (*SOURCES, "dislikes", "disliked items")
 BY_OPTION = ("expected reward", "lift", "recent lift", "disliked options")
 OWN = ("viewed", "had", "purchases", "items since")
-OF_USER = ("usual people", "usual delay", "items", "items this visit", "best evidence", "idle")
-"""The first two are of their latest items: how well known those are, and how long after the launch they had them.
-The last is how long the user has been away."""
-FEATURES = (*EVIDENCE, *TRAITS, *BY_OPTION, *OWN, *OF_USER, "unusual people")
+OF_USER = ("usual people", "usual delay", "items", "items this visit", "best evidence")
+"""The first two are of their latest items: how well known those are, and how long after the launch they had them."""
+FEATURES = (*EVIDENCE, *TRAITS, *BY_OPTION, *OWN, *OF_USER, "unusual people", "unusual age")
 
 BY_AGE, DISLIKED = weights_by_age(), np.array([source.disliked for source in SOURCES.values()])
 
@@ -79,10 +78,9 @@ class Scope:
     def shaping(self) -> Shaping:
         pool, quotas = self.pool, self.quotas
         return Shaping(
-            *(quotas.linked, quotas.own, quotas.options, quotas.per_option, GUARDS.dislikes, GUARDS.dislike_share),
+            *(quotas.linked > 0, quotas.own, quotas.options, quotas.per_option, GUARDS.dislikes, GUARDS.dislike_share),
             popular=float(not self.alike),
             most_people=float(pool.traits[pool.ranking[:1], 0].sum()),
-            now=pool.now,
             visit_gap=VISIT_GAP,
             recency=RECENCY,
         )
@@ -100,5 +98,4 @@ def candidates_of(audience: Audience, scope: Scope, links: Links, users: slice =
     own = Users(audience.starts, *events, audience.ruled_out, *options, audience.expected)
     sources = Sources(links.starts, links.item, links.weight, BY_AGE, DISLIKED)
     gather(first, own, Items(*scope.items), sources, Walks(*scope.walks), scope.shaping, found)
-    np.log(features[:, : len(EVIDENCE)], out=features[:, : len(EVIDENCE)])
     return found

@@ -8,11 +8,12 @@ from herdless.engine.facts.activity import Activity
 from herdless.engine.facts.recent import Recent
 from herdless.engine.facts.rules import NEVER
 from herdless.engine.recommending.baselines import Baselines
+from herdless.engine.recommending.campaigns import Campaigns
 from herdless.engine.recommending.features import DEFAULT_BLEND, FEATURES
 from herdless.engine.recommending.history import History
-from herdless.engine.recommending.items import ItemTable, LabelIndex
+from herdless.engine.recommending.items import ItemTable, LabelIndex, Takers
 from herdless.engine.recommending.kinds import Kinds
-from herdless.engine.recommending.learning import learn
+from herdless.engine.recommending.learning import Evidence, learn
 from herdless.engine.recommending.model import CrowdModel, tuning_of
 from herdless.engine.recommending.options import Membership
 from herdless.engine.recommending.parameters import EXPLORATION
@@ -64,7 +65,13 @@ def fit_crowd(
     history = history.numbered()
     del pairs
 
-    items = ItemTable.of(kept, history, baselines, scale)
+    takers = Takers.of(history, Campaigns.of(kept, scale), scale.levels)
+    items = ItemTable.of(kept, history, takers.people(), baselines, scale)
+    evidence, past = Evidence.of(sample, history, row_of_entry, takers), history.past(len(sample))
+    del history, row_of_entry, takers
+    links = fit_links(past, len(kept))
+    del past
+
     index, starts = take_rows(membership.starts, np.searchsorted(known, kept.keys))
     options_of = ItemLists(starts, find(baselines.options, membership.keys)[membership.option[index]].astype(np.int32))
     on_merit = np.argsort(-(items.people[:, 0] + 0.1) * np.exp(MERIT * items.score), kind="stable")
@@ -86,16 +93,14 @@ def fit_crowd(
         by_option=ItemLists.of(options_of.item[index], on_merit[owners(starts)], len(baselines.options)),
         categories=LabelIndex.of(kept.category, np.arange(len(kept))),
         tags=LabelIndex.of(kept.tags, np.arange(len(kept))),
-        links=fit_links(history.past(len(sample)), len(kept)),
+        links=links,
         features=list(FEATURES),
         blend=old,
         new=new[np.argsort(-kept.first_seen[new], kind="stable")[: EXPLORATION.new_items]],
         new_since=new_since,
         latest=latest,
     )
-    lessons = learn(
-        Recommender(model, Recent.empty(), lambda _: directory, scale, settings), sample, history, row_of_entry
-    )
+    lessons = learn(Recommender(model, Recent.empty(), lambda _: directory, scale, settings), sample, evidence)
     return replace(model, blend=lessons.blend, uptake=lessons.uptake)
 
 

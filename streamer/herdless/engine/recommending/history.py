@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
-from herdless.engine.recommending.baselines import liking_of
+from herdless.engine.recommending.baselines import liking_of_level
 from herdless.engine.recommending.kinds import Kinds
 from herdless.engine.recommending.statistics import Pairs
 from herdless.events.batches import Columns
@@ -25,6 +25,8 @@ class History(Columns):
     """Of their latest event on it."""
     strength: Floats
     liking: Floats
+    level: Ints
+    """Of their rating, or CHOSEN."""
     final: Bools
     """Whether the user has rated it, or made a final choice of it such as a purchase."""
     purchases: Ints
@@ -38,7 +40,8 @@ class History(Columns):
         strength, of_pair = np.zeros(len(pairs.item)), np.zeros((3, len(pairs.item)), np.int64)
         time, level = activity.time.astype(np.int64), activity.level.astype(np.int8)
         follow_pairs(pairs.of_entry, time, kinds.of(activity.details.kind), level, VISIT_GAP, strength, of_pair)
-        judged = strength / kinds.typical, liking_of(pairs.reward, levels), strength == 1
+        rated = np.rint(pairs.reward * (levels + 1) - 1).astype(np.int8)
+        judged = strength / kinds.typical, liking_of_level(rated, levels), rated, strength == 1
         return cls(pairs.user, numbers[pairs.item], of_pair[0], time[pairs.latest], *judged, of_pair[1])
 
     @classmethod

@@ -4,7 +4,9 @@ import threading
 
 import numpy as np
 
+from herdless.engine.ordering import numbered
 from herdless.engine.recommending.baselines import ItemRatings
+from herdless.engine.recommending.campaigns import Campaigns
 from herdless.engine.recommending.items import on_offer
 from herdless.engine.recommending.model import CrowdModel
 from herdless.engine.recommending.options import ItemOptions, Membership
@@ -15,7 +17,7 @@ from herdless_models.arrays import Ints, Keys, find, spans, starts_of
 CAPACITY = 100_000
 """Of items that the model lacks. An inventory with more is not handed on."""
 COLUMNS: dict[str, type] = {"keys": np.uint64, "known": bool, "on_offer": bool, "name": object}
-COLUMNS |= dict.fromkeys(["score", "effect", "count", "usual", "surplus"], float) | {
+COLUMNS |= dict.fromkeys(["score", "effect", "count", "usual", "surplus", *Campaigns._fields], float) | {
     "first_option": int,
     "options": int,
 }
@@ -65,11 +67,14 @@ class Inventory:
 
     def options(self, rows: Ints) -> ItemOptions:
         flat, starts = self.option_keys(rows)
-        keys, option = np.unique(flat, return_inverse=True)
+        keys, option = numbered(flat)
         return ItemOptions(keys, starts, option)
 
     def ratings(self, rows: Ints) -> ItemRatings:
         return ItemRatings(self.column["count"][rows], self.column["usual"][rows], self.column["surplus"][rows])
+
+    def campaigns(self, rows: Ints) -> Campaigns:
+        return Campaigns(self.column["held_back"][rows], self.column["top_odds"][rows])
 
     def _add(self, keys: Keys) -> list[int]:
         others, first = self._others, len(self.model.items)
@@ -99,4 +104,5 @@ class Inventory:
         places = directory.find(keys)
         rows, entries = rows[places >= 0], directory.take(places[places >= 0])
         column["on_offer"][rows], column["score"][rows] = on_offer(entries, baselines, self.scale), entries.score
+        column["held_back"][rows], column["top_odds"][rows] = Campaigns.of(entries, self.scale)
         column["name"][rows], column["known"][rows] = np.array(entries.name.tolist(), object), True

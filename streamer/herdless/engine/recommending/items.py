@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from herdless.engine.facts.activity import CHOSEN
 from herdless.engine.recommending.baselines import Baselines, place_of_reward, reward_of_rating
+from herdless.engine.recommending.campaigns import Campaigns
 from herdless.engine.recommending.history import History
 from herdless.engine.recommending.parameters import LIKING, POPULARITY, REPEATS
 from herdless.engine.scoring.directory import Directory
@@ -16,6 +18,7 @@ from herdless_models.crowd.tallies import sums
 from herdless_models.ranking.lists import ItemLists
 
 PSEUDO_BUYERS = 3
+HALF_LIVES = POPULARITY.sample_half_lives
 
 
 @dataclass(frozen=True)
@@ -35,24 +38,51 @@ class ItemTable(Columns):
     """The share of its buyers who bought it again, or 0 if too few did."""
 
     @classmethod
-    def of(cls, items: Directory, crowd: History, baselines: Baselines, scale: Scale) -> "ItemTable":
+    def of(cls, items: Directory, crowd: History, people: Floats, baselines: Baselines, scale: Scale) -> "ItemTable":
         """`crowd` is numbered by the rows of `items`."""
         score = _place(items.score, scale) - place_of_reward(baselines.reward[-1], scale.levels)
         buyers, again = (sums(crowd.item, crowd.purchases > least, len(items)) for least in (0, 1))
         rate = (again >= REPEATS.people) * again / (buyers + PSEUDO_BUYERS)
-        people = people_of(crowd.take(np.argsort(crowd.time, kind="stable")), len(items))
         launch = np.where(np.bincount(crowd.item, minlength=len(items)), np.iinfo(np.int64).max, items.first_seen)
         np.minimum.at(launch, crowd.item, crowd.first_time)
         offered = on_offer(items, baselines, scale)
         return cls(items.keys, offered, score.astype(np.float32), launch, people, rate.astype(np.float32))
 
 
-def people_of(crowd: History, items: int) -> Floats:
-    """`ItemTable.people`, from rows in order of time."""
-    weight = (crowd.strength * crowd.liking).astype(np.float32)
-    age = np.cumsum(weight[::-1] > 0, dtype=np.float32)[::-1] / max(int(np.count_nonzero(weight)), 1)
-    columns = [sums(crowd.item, weight * np.exp2(age / -life), items) for life in POPULARITY.sample_half_lives]
-    return np.column_stack(columns).astype(np.float32)
+@dataclass(frozen=True)
+class Takers:
+    """The rows of a sample's history in order of time: what popularity at a refit is counted from."""
+
+    item: Ints
+    weight: Floats
+    first_time: Ints
+    doubted: Ints
+    """The rows that are ratings of an item with a campaign..."""
+    top: Bools
+    """...and whether each is a top one."""
+    campaigns: Campaigns
+
+    @classmethod
+    def of(cls, crowd: History, campaigns: Campaigns, levels: int) -> "Takers":
+        order = np.argsort(crowd.time)
+        item, weight = crowd.item[order], (crowd.strength * crowd.liking).astype(np.float32)[order]
+        doubted = np.flatnonzero(campaigns.held_back[item] > 0)
+        level = crowd.level[order[doubted]]
+        top = level[level != CHOSEN] == levels - 1
+        return cls(item, weight, crowd.first_time[order], doubted[level != CHOSEN], top, campaigns)
+
+    def people(self, before: int = np.iinfo(np.int64).max) -> Floats:
+        """`ItemTable.people`, of those who first had each item `before` a time."""
+        known, people = self.first_time < before, np.empty((len(self.campaigns.held_back), len(HALF_LIVES)), np.float32)
+        weight = self.weight * known
+        age = np.cumsum(weight[::-1] > 0, dtype=np.float32)[::-1] / max(int(np.count_nonzero(weight)), 1)
+        for column, life in enumerate(HALF_LIVES):
+            fading = np.exp(age * np.float32(-np.log(2) / life))
+            bought = self.campaigns.bought(
+                self.item[self.doubted], self.top, fading[self.doubted] * known[self.doubted]
+            )
+            people[:, column] = np.maximum(sums(self.item, weight * fading, len(people)) - bought, 0)
+        return people
 
 
 def poorly_rated(items: Directory, baselines: Baselines, scale: Scale) -> Bools:

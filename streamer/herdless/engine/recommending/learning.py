@@ -11,9 +11,9 @@ from herdless.engine.facts.recent import Recent
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.audience import Audience
 from herdless.engine.recommending.baselines import liking_of_level
-from herdless.engine.recommending.features import DEFAULT_BLEND, Scope, candidates_of
+from herdless.engine.recommending.features import DEFAULT_BLEND, FEATURES, Scope, candidates_of
 from herdless.engine.recommending.history import History
-from herdless.engine.recommending.items import people_of
+from herdless.engine.recommending.items import Takers
 from herdless.engine.recommending.parameters import QUOTAS
 from herdless.engine.recommending.pool import site_time
 from herdless.engine.recommending.recommender import Recommender
@@ -44,7 +44,7 @@ class Learning:
     """...unless that takes more fits than these."""
     periods: int = 4
     """The events are split into so many, each of which sees the popularity of its start."""
-    slots: int = 48
+    slots: int = 32
     """Of its candidates, an example keeps the one chosen and a sample of the rest."""
     least_examples: int = 200
     checked_one_in: int = 6
@@ -63,6 +63,40 @@ class Lessons:
     uptake: float
 
 
+@dataclass(frozen=True)
+class Period:
+    """Some of the held-out entries, by their places among them, and the popularity before the first."""
+
+    places: Ints
+    start: int
+    recent: Recent
+    people: Floats
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that learning needs of a sample's history, which is large and need not be kept for it."""
+
+    entries: Ints
+    links: list[Links]
+    periods: list[Period]
+
+    @classmethod
+    def of(cls, sample: Activity, history: History, row_of_entry: Ints, takers: Takers) -> "Evidence":
+        """`history` is of the whole sample, and `row_of_entry` has each entry's row there, or -1."""
+        if not len(entries := held_out(sample)):
+            return cls(entries, [], [])
+        links = _links_without(entries, sample, history, row_of_entry, len(takers.campaigns.held_back))
+        events, before = Recent.of_activity(sample), sample.time < sample.time[entries[0]]
+        early, late = events.take(np.flatnonzero(before)).newest(), events.take(np.flatnonzero(~before))
+        periods = []
+        for places in np.array_split(np.arange(len(entries)), min(LEARNING.periods, -(-len(entries) // 100))):
+            start = int(sample.time[entries[places[0]]])
+            recent = Recent.concatenate([early, late.take(np.flatnonzero(late.time < start))]).newest()
+            periods.append(Period(places, start, recent, takers.people(start)))
+        return cls(entries, links, periods)
+
+
 def held_out(sample: Activity) -> Ints:
     """The entries to learn from, in order of time: the latest, but only a few of any user's, and at most half."""
     user, entry = owners(sample.starts), np.arange(len(sample.item))
@@ -73,28 +107,27 @@ def held_out(sample: Activity) -> Ints:
     return entry[np.cumsum(before[entry]) <= LEARNING.entries][::-1]
 
 
-def learn(served: Recommender, sample: Activity, history: History, row_of_entry: Ints) -> Lessons:
-    """`history` is of the whole sample, and `row_of_entry` has each entry's row there, or -1."""
-    entries, random = held_out(sample), np.random.default_rng(0)
-    user, shortfalls, parts, places = owners(sample.starts)[entries], np.zeros(2), [], []
-    links = _links_without(entries, sample, history, row_of_entry, len(served.model.items))
+def learn(served: Recommender, sample: Activity, evidence: Evidence) -> Lessons:
+    entries, links, random = evidence.entries, evidence.links, np.random.default_rng(0)
+    if not len(entries):
+        return Lessons(served.model.blend, 0.0)
+    user, shortfalls, places = _users_of(entries, sample), np.zeros(2), np.zeros(0, np.int64)
+    examples = Examples.room_for(len(entries), len(FEATURES), LEARNING.slots)
     weight = served.model.kinds.of(sample.details.kind[entries]) / np.bincount(user)[user] ** LEARNING.evenness
     weight *= liking_of_level(sample.level[entries], served.scale.levels) ** LEARNING.middling
     weight *= np.exp(np.linspace(-LEARNING.recency, 0, len(entries)))
-    for period, then in _periods(served, sample, history, entries):
+    for period, then in _periods(served, evidence.periods):
         scope = Scope(then.pool, then.pool.maybe_on_offer, [(then.pool.ranking, QUOTAS.popular)])
         for turn, unaware in enumerate(links):
             own = period[user[period] % len(links) == turn]
             for some, audience in then.audiences(portions(sample, user[own], sample.starts[user[own]], entries[own])):
                 chosen = then.pool.numbers(sample.item[entries[own[some]]])
                 shortfalls += _shortfalls(audience, chosen, served.settings.list_options).sum(axis=0)
-                examples, rows = _examples(candidates_of(audience, scope, unaware), chosen, weight[own[some]], random)
-                parts.append(examples)
-                places.append(own[some][rows])
-    blend, uptake = served.model.blend, float(1 - shortfalls[0] / shortfalls[1]) if shortfalls[1] else 0.0
-    if parts:
-        examples, parts = Examples.concatenate(parts), []
-        blend = better_blend(examples, sample.users[user[np.concatenate(places)]], blend)
+                found, rows = _examples(candidates_of(audience, scope, unaware), chosen, weight[own[some]], random)
+                examples.put(len(places), found)
+                places = np.append(places, own[some][rows])
+    uptake = float(1 - shortfalls[0] / shortfalls[1]) if shortfalls[1] else 0.0
+    blend = better_blend(examples.take(slice(len(places))), sample.users[user[places]], served.model.blend)
     return Lessons(blend, uptake)
 
 
@@ -103,7 +136,7 @@ def better_blend(examples: Examples, users: Keys, old: Blend) -> Blend:
     checked = mix(users, SALT) % np.uint64(LEARNING.checked_one_in) == 0
     if np.count_nonzero(~checked) < LEARNING.least_examples or not checked.any():
         return old
-    new = LEARNING.trainer.fit(examples.take(np.flatnonzero(~checked)), DEFAULT_BLEND)
+    new = LEARNING.trainer.fit(examples, DEFAULT_BLEND, np.flatnonzero(~checked))
     check = examples.take(np.flatnonzero(checked))
     return new if check.loss(new) < check.loss(old) else old
 
@@ -114,27 +147,23 @@ def _links_without(entries: Ints, sample: Activity, history: History, row_of_ent
     If those are so large a part of the site that the rest would give much weaker links, users take turns: of n tables,
     number t lacks the entries of the users whose row is t modulo n.
     """
-    user, row, steps = owners(sample.starts)[entries], row_of_entry[entries], len(history) - len(sample)
+    user, row, steps = _users_of(entries, sample), row_of_entry[entries], len(history) - len(sample)
     turns = min(math.ceil(len(entries) / max(LEARNING.hidden * steps, 1)), LEARNING.turns)
     first = np.append(history.first_time, 0)[row] == sample.time[entries]
-    hidden = (np.isin(np.arange(len(history)), row[first & (user % turns == turn)]) for turn in range(turns))
-    return [fit_links(history.take(np.flatnonzero(~rows)).past(len(sample)), items) for rows in hidden]
+    past = history.past(len(sample))
+    return [fit_links(past.without(row[first & (user % turns == turn)]), items) for turn in range(turns)]
 
 
-def _periods(
-    served: Recommender, sample: Activity, history: History, entries: Ints
-) -> Iterator[tuple[Ints, Recommender]]:
-    """The places in `entries` some at a time, with a recommender that knows only of the popularity before them."""
-    model = served.model
-    history, events = history.take(np.argsort(history.time, kind="stable")), Recent.of_activity(sample)
-    periods = min(LEARNING.periods, -(-len(entries) // 100))
-    for rows in np.array_split(np.arange(len(entries)), periods) if periods else ():
-        start = sample.time[entries[rows[0]]]
-        recent = events.take(np.flatnonzero(sample.time < start)).newest()
-        people = people_of(history.take(np.flatnonzero(history.first_time < start)), len(model.items))
-        items = replace(model.items, people=people, offered=model.items.launch < start)
-        then = replace(model, items=items, latest=site_time(recent.time))
-        yield rows, Recommender(then, recent, served.lookup, served.scale, served.settings)
+def _users_of(entries: Ints, sample: Activity) -> Ints:
+    return sample.starts.searchsorted(entries, "right") - 1
+
+
+def _periods(served: Recommender, periods: list[Period]) -> Iterator[tuple[Ints, Recommender]]:
+    """Each one's places, with a recommender that knows only of the popularity before it."""
+    for period in periods:
+        items = replace(served.model.items, people=period.people, offered=served.model.items.launch < period.start)
+        then = replace(served.model, items=items, latest=site_time(period.recent.time))
+        yield period.places, Recommender(then, period.recent, served.lookup, served.scale, served.settings)
 
 
 def _examples(found: Found, chosen: Ints, weight: Floats, random: np.random.Generator) -> tuple[Examples, Ints]:

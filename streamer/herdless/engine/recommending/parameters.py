@@ -31,7 +31,8 @@ class Popularity:
 class Quotas:
     """How many candidates a list of ten is chosen from, by where they come from."""
 
-    linked: int = 56
+    linked: int = 20
+    """At least. They also take the slots that the others leave, which are most of those for `own`."""
     popular: int = 24
     options: int = 2
     """The user's most chosen of late, each of which gives `per_option`."""

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from herdless.engine.facts.activity import CHOSEN
 from herdless.engine.facts.recent import PER_PERSON, Recent
+from herdless.engine.ordering import numbered
 from herdless.engine.recommending.baselines import liking_of_level
+from herdless.engine.recommending.campaigns import LEAST_RATINGS
 from herdless.engine.recommending.history import History
 from herdless.engine.recommending.inventory import Inventory
 from herdless.engine.recommending.items import ItemTable, LabelIndex
@@ -44,16 +47,22 @@ class Pool:
         self.inventory, self.model, self.lookup = inventory, inventory.model, inventory.lookup
         self.scale, model = inventory.scale, inventory.model
         self.now = max(site_time(recent.time), model.latest)
-        liking = liking_of_level(recent.level, self.scale.levels)
-        self._recent, self._liking = recent.take(np.flatnonzero(liking)), liking[liking > 0]
-        keys, self._recent_item = np.unique(self._recent.item, return_inverse=True)
-        self._recent_keys, self._recent_people = keys, np.bincount(self._recent_item, minlength=len(keys))
-        others = np.flatnonzero(find(model.items.keys, keys) < 0)
+        level = recent.level
+        liking = liking_of_level(level, self.scale.levels)
+        keys, place = numbered(recent.item)
+        self._latest = place, level, liking
+        """For each recent entry: its item's place among `_recent_keys`, its level and its liking."""
+        self._recent_keys, self._recent_time = keys, recent.time
+        self._recent_people = np.bincount(place[liking > 0], minlength=len(keys))
+        self._fitted_numbers = find(model.items.keys, keys)
+        others = np.flatnonzero((self._fitted_numbers < 0) & (self._recent_people > 0))
         self._admit(np.sort(keys[others[np.argsort(-self._recent_people[others], kind="stable")[:NEWCOMERS]]]))
 
     def including(self, items: Keys) -> "Pool":
         """A pool in which those of these items that the directory knows have a number."""
-        directory = self.lookup(lacking := np.unique(items[self.numbers(items) < 0]))
+        if not len(lacking := items[self.numbers(items) < 0]):
+            return self
+        directory = self.lookup(lacking := np.unique(lacking))
         if not len(lacking := lacking[directory.find(lacking) >= 0]):
             return self
         pool = copy(self)
@@ -69,7 +78,8 @@ class Pool:
         self._membership = Membership.of(self._newcomers.keys, self._newcomers, model.option_kind)
         self.items = model.items
         if len(self._newcomers):
-            newcomers = ItemTable.of(self._newcomers, History.empty(), model.baselines, self.scale)
+            nobody = np.zeros((len(self._newcomers), len(POPULARITY.sample_half_lives)), np.float32)
+            newcomers = ItemTable.of(self._newcomers, History.empty(), nobody, model.baselines, self.scale)
             self.items = ItemTable.concatenate([model.items, newcomers])
 
     def __len__(self) -> int:
@@ -117,8 +127,8 @@ class Pool:
     @cached_property
     def maybe_on_offer(self) -> Bools:
         """Those that were on offer at the refit, and those with a recent event, which may have come back."""
-        maybe, recent = self.items.offered.copy(), self.numbers(self._recent_keys)
-        maybe[recent[recent >= 0]] = True
+        maybe, recent = self.items.offered.copy(), self._recent_numbers
+        maybe[recent[(recent >= 0) & (self._recent_people > 0)]] = True
         return maybe
 
     @cached_property
@@ -177,13 +187,15 @@ class Pool:
     @cached_property
     def by_option(self) -> ItemLists:
         """For each option its items, best first."""
+        if not len(self._newcomers):
+            return self.model.by_option
         return self.model.by_option.followed_by(self._in_options(self.by_popularity(self._newcomer_numbers)))
 
     @cached_property
     def new_by_option(self) -> ItemLists:
         """For each option its new items."""
         first_had = np.full(len(self._recent_keys) + 1, np.iinfo(np.int64).max)
-        np.minimum.at(first_had, self._recent_item, self._recent.time)
+        np.minimum.at(first_had, self._latest[0], self._recent_time)
         place = find(self._recent_keys, self._newcomers.keys)
         new = is_new(
             self._newcomers.first_seen, first_had[place], np.append(self._recent_people, 0)[place], self.model.new_since
@@ -199,13 +211,23 @@ class Pool:
     def _people(self) -> Floats:
         """(half-lives, items). An item's most telling recent entry is left out, so that one person makes no trend."""
         people = np.zeros((len(POPULARITY.mixture), len(self)), np.float32)
-        numbers, keys = self.numbers(self._recent_keys), len(self._recent_keys)
+        numbers, keys, (place, level, liking) = self._recent_numbers, len(self._recent_keys), self._latest
+        top, age = level == self.scale.levels - 1, np.cumsum(liking > 0, dtype=np.float32) - 1
+        praised = np.flatnonzero((np.bincount(place[top], minlength=keys) >= LEAST_RATINGS) & (numbers >= 0))
+        campaigns = self.inventory.campaigns(self.rows(numbers[praised]))
+        doubted = np.flatnonzero(np.isin(place, praised[campaigns.held_back > 0]) & (level != CHOSEN))
         for row, half_life in enumerate(POPULARITY.recent_half_lives):
-            weight, greatest = self._liking * np.exp2(np.arange(len(self._liking)) / -half_life), np.zeros(keys)
-            np.maximum.at(greatest, self._recent_item, weight)
-            people[row, numbers[numbers >= 0]] = (sums(self._recent_item, weight, keys) - greatest)[numbers >= 0]
+            fading, greatest = np.exp2(age / -half_life), np.zeros(keys)
+            np.maximum.at(greatest, place, weight := liking * fading)
+            counted = sums(place, weight, keys) - greatest
+            counted[praised] -= campaigns.bought(find(praised, place[doubted]), top[doubted], fading[doubted])
+            people[row, numbers[numbers >= 0]] = counted[numbers >= 0].clip(0)
         people[len(POPULARITY.recent_half_lives) :] = self.items.people.T
         return people
+
+    @cached_property
+    def _recent_numbers(self) -> Ints:
+        return self.numbers(self._recent_keys) if len(self._newcomers) else self._fitted_numbers
 
     @cached_property
     def _rows(self) -> Ints:

@@ -18,7 +18,7 @@ from herdless_models.ranking.past import VISIT_GAP
 
 REASONS = np.array(["popular", "similar", "viewed", "again", "explore", "new"], object)
 EXPLORE, NEW = AGAIN + 1, AGAIN + 2
-USERS_AT_ONCE = 32
+USERS_AT_ONCE = 64
 """So few that their features stay in the processor's cache until the blend has weighed them."""
 EMPTY = -1e9
 """The score of a slot with no candidate."""
@@ -153,7 +153,7 @@ def scope_of(pool: Pool, request: Request, count: int) -> Scope:
         excluded, open_ = pool.numbers(request.exclude), open_.copy()
         open_[excluded[excluded >= 0]] = False
     if request.alike:
-        quotas = replace(quotas, popular=0, own=0, per_option=count)
+        quotas = replace(quotas, linked=quotas.linked + quotas.popular + quotas.own, popular=0, own=0, per_option=count)
     boosted = [
         pool.by_popularity(np.append(pool.carrying(name, tag=True), pool.carrying(name, tag=False)))
         for name, factor in rules.boosts.items()

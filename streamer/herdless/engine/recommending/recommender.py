@@ -25,7 +25,7 @@ from herdless.engine.recommending.statistics import Pairs, UserStatistics, recen
 from herdless.engine.scoring.directory import Lookup
 from herdless.settings.recommending import CONTROL, RecommendingSettings
 from herdless.settings.scale import Scale
-from herdless_models.arrays import Floats, Ints, Keys, find, owners, pick, take_rows
+from herdless_models.arrays import Floats, Ints, Keys, find, owners, pick, starts_of, take_rows
 from herdless_models.crowd.distortion import distortion
 from herdless_models.crowd.policies import policy_named
 from herdless_models.crowd.policy import Parameters, Tuning
@@ -36,6 +36,8 @@ CELLS_AT_ONCE = 250_000
 """Users times options: what bounds the memory of a batch."""
 TIE_TO_CHOSEN = 1e-3
 """With no bonus, options that are expected to be rated alike go by how often the user, then the crowd, chose them."""
+SCOPES = 4
+"""So many are kept, for requests that differ only in their length or in being `alike`."""
 USUAL = Request()
 
 
@@ -59,6 +61,7 @@ class Recommender:
     ) -> None:
         """`model` must have been fitted with the same `settings.options`."""
         self.model, self.recent, self.lookup, self.scale, self.settings = model, recent, lookup, scale, settings
+        self._scopes: dict[tuple[int, bool], Scope] = {}
 
     def refreshed(self, recent: Recent) -> "Recommender":
         """With later popularity, and the directory's entries as this one has read them."""
@@ -79,17 +82,23 @@ class Recommender:
         """Each user's list."""
         return self._lists(self._derive(activity), request)
 
+    def for_visitors(self, items: list[Keys], request: Request) -> list[tuple[Activity, Recommendations]]:
+        """The history and list of people with no id, and so of no arm, who have each just chosen some items in turn."""
+        flat, starts = np.concatenate(items), starts_of(np.array([*map(len, items)]))
+        pool = (shared := self.pool_for(request)).including(flat)
+        if pool is not shared and len(items) > 1:  # What one brings to the pool must not be offered to another.
+            return [self.for_visitors([own], request)[0] for own in items]
+        count, policy = len(flat), "crowd" if request.alike else self._main_policy
+        entries = flat, np.full(count, pool.now), np.full(count, CHOSEN), np.zeros(count, bool)
+        visitors = Activity(np.array([own.sum() for own in items]), [""] * len(items), starts, *entries)
+        scope, records = self._scope(pool, request), []
+        for _, audience in self._audiences(pool, self._derive(visitors), np.arange(len(items)), policy):
+            lists = lists_of(replace(audience, visitors=True), scope, request, self.settings)
+            records += records_of(audience.keys, [""] * len(audience), policy, *lists)
+        return [(visitors.take(np.array([row])), record) for row, record in enumerate(records)]
+
     def for_visitor(self, items: Keys, request: Request) -> tuple[Activity, Recommendations]:
-        """The history and list of someone with no id, and so of no arm, who has just chosen these items in turn."""
-        count, policy = len(items), "crowd" if request.alike else self._main_policy
-        entries = items, np.full(count, self.pool.now), np.full(count, CHOSEN), np.zeros(count, bool)
-        visitor = Activity(items.sum(keepdims=True), [""], np.array([0, count]), *entries)
-        ((_, audience),) = self._audiences(
-            self.pool_for(request).including(items), self._derive(visitor), np.arange(1), policy
-        )
-        request = replace(request, exclude=items if request.exclude is None else np.append(items, request.exclude))
-        lists = lists_of(audience, self._scope(audience.pool, request), request, self.settings)
-        return visitor, records_of(visitor.users, visitor.names, policy, *lists)[0]
+        return self.for_visitors([items], request)[0]
 
     def audiences(self, activity: Activity, request: Request = USUAL) -> Iterator[tuple[Ints, Audience]]:
         """The users some at a time, with their rows, whatever their arm."""
@@ -116,11 +125,12 @@ class Recommender:
         return self.pool if request.candidates is None else self.pool.including(request.candidates)
 
     def _scope(self, pool: Pool, request: Request) -> Scope:
-        return scope_of(pool, request, request.count or self.settings.list_items)
-
-    @cached_property
-    def _usual_scope(self) -> Scope:
-        return self._scope(self.pool, USUAL)
+        count = request.count or self.settings.list_items
+        if pool is not self.pool or request.narrows:
+            return scope_of(pool, request, count)
+        if (terms := (count, request.alike)) not in self._scopes:
+            self._scopes = dict([*self._scopes.items()][1 - SCOPES :]) | {terms: scope_of(pool, request, count)}
+        return self._scopes[terms]
 
     @property
     def _main_policy(self) -> str:
@@ -137,7 +147,7 @@ class Recommender:
                 made = records_of(activity.users[members], pick(activity.names, members), arm, *none)
                 records.update(zip(members.tolist(), made, strict=True))
                 continue
-            scope = self._usual_scope if request.usual else self._scope(self.pool_for(request), request)
+            scope = self._scope(self.pool_for(request), request)
             for users, audience in self._audiences(scope.pool, derived, members, arm):
                 lists = lists_of(audience, scope, request, self.settings)
                 made = records_of(audience.keys, pick(activity.names, users), arm, *lists)

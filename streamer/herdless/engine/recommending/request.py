@@ -89,8 +89,8 @@ class Request:
     """Rank by how well items go with the user's, and not by the chance that they are chosen."""
 
     @property
-    def usual(self) -> bool:
-        return self.explores and self.count is None and self.exclude is None
+    def narrows(self) -> bool:
+        return self.candidates is not None or self.exclude is not None or bool(self.rules)
 
     @property
     def explores(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from herdless.engine.facts.activity import Activity
+from herdless.engine.ordering import numbered
 from herdless.engine.recommending.options import ItemOptions
 from herdless_models.arrays import Floats, Ints, Keys, starts_of
 from herdless_models.crowd.tallies import Tallies, ratio, reward_of
@@ -59,7 +60,7 @@ class Pairs:
     def of(cls, activity: Activity, levels: int) -> "Pairs":
         from herdless.engine.recommending.summing import pair_up
 
-        (items, item), size = np.unique(activity.item, return_inverse=True), len(activity.item)
+        (items, item), size = numbered(activity.item), len(activity.item)
         pairs, rewards, of_entry = np.empty((4, size), np.int64), np.empty(size), np.empty(size, np.int64)
         reward = reward_of(activity.level, levels)  # That of CHOSEN is 0.
         first = pair_up(activity.starts.astype(np.int64), item, reward, len(items), pairs, rewards, of_entry)

@@ -107,6 +107,14 @@ def test_a_list_does_not_depend_on_the_batch_or_the_run(fitted):
     assert again.recommend(SITE.activity.take(NOTHING))[0] == []
 
 
+@pytest.mark.parametrize("request_", [Request(), Request(alike=True)])
+def test_visitors_get_the_same_lists_together_as_apart_and_none_of_their_own_items(fitted, request_):
+    named = [["1"], [], ["2", "1", "unknown"], ["30", "30"]]
+    together = [record for _, record in fitted.for_visitors([*map(keys_of, named)], request_)]
+    assert together == [fitted.for_visitors([keys_of(own)], request_)[0][1] for own in named]
+    assert [len({*items_of(record)} - {*own}) for record, own in zip(together, named, strict=True) if own] == [10] * 3
+
+
 def test_the_id_changes_exactly_when_the_list_does(fitted):
     before, _ = fitted.recommend(SITE.activity)
     after, _ = fitted.recommend(SITE.activity, Request(exclude=keys_of(["3"])))

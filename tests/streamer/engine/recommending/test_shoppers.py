@@ -81,6 +81,17 @@ def test_a_review_bomb_does_not_make_its_victim_popular(policy):
     assert "victim" not in ids(for_stranger(site, policy=policy))
 
 
+@pytest.mark.parametrize("policy", ["crowd", "popular"])
+@pytest.mark.parametrize("fitted_before", [False, True])
+def test_a_five_star_campaign_does_not_make_its_item_popular(policy, fitted_before):
+    honest = [*CROWD, *((f"u{n}", "pushed", 2 + n % 2, 600 * n + 7) for n in range(0, 300, 11))]
+    site = shop([*honest, *((f"friend{n}", "pushed", 5, END + n) for n in range(60))])
+    recommender = site.recommender(settings := RecommendingSettings(policy=policy))
+    if fitted_before:
+        recommender.model = shop(honest).recommender(settings).model
+    assert "pushed" not in ids(recommender.lists(STRANGER)[0])[:5]
+
+
 def test_an_option_that_people_rate_well_but_decline_is_not_everyones_first():
     buffs = [(f"buff{n}", f"documentary{(n + k) % 20}", 5, 600 * n + k) for n in range(8) for k in range(6)]
     events = [(user, item, 4, second) for user, item, _, second in crowd(shelves="abcdef", each=12)]
