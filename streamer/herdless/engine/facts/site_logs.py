@@ -1,6 +1,7 @@
 """A whole site's facts at once, as file commands need them."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import cast
 
@@ -33,15 +34,16 @@ def site_users(batches: Iterable[Ratings | Choices | Impressions]) -> tuple[User
 
 def standing_logs(ratings: Ratings, items: Keys) -> Logs:
     """The ratings that stand, for each of these sorted keys, which include all that are rated."""
-    from herdless.engine.facts.earlier import count_earlier
-
     if "review" in ratings.details.used:
         ratings = _without_reviews(ratings)
     place = np.searchsorted(items, ratings.item.value_keys).astype(np.int32)
-    by_item, starts = grouped(place[ratings.item.codes], len(items))
-    # Raters are numbered in order of key, which is the order of their ratings at equal times.
-    raters, number = np.unique(ratings.user.value_keys, return_inverse=True)
-    number = number.astype(np.int32)
+    with ThreadPoolExecutor(1) as beside:
+        grouping = beside.submit(lambda: grouped(place[ratings.item.codes], len(items)))
+        from herdless.engine.facts.earlier import count_earlier
+
+        # Raters are numbered in order of key, which is the order of their ratings at equal times.
+        raters, number = np.unique(ratings.user.value_keys, return_inverse=True)
+    number, (by_item, starts) = number.astype(np.int32), grouping.result()
 
     def standing_in(run: tuple[int, int]) -> tuple[Ints, Ints, Ints, Ints]:
         first, stop = run
