@@ -44,6 +44,12 @@ def test_score_reads_stdin_and_writes_stdout():
     assert not done.stderr
 
 
+def test_the_best_scores_leave_out_deleted_items(folder):
+    (folder / "gone.csv").write_text("item_id,title,deleted\n007,Spy,true\nb7,Bee,false\nc1,Cats,\n")
+    printed = run("score", "ratings.csv", "--catalog", "gone.csv").stdout
+    assert [title for title in ("Spy", "Bee", "Cats") if title in printed] == ["Bee", "Cats"]
+
+
 def test_score_writes_csv_with_titles_and_categories(folder):
     run("score", "ratings.csv", *WITH_CATALOG, "--out", "scores.csv")
     rows = {row["item_id"]: row for row in csv.DictReader((folder / "scores.csv").read_text().splitlines())}
