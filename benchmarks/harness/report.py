@@ -23,7 +23,7 @@ class Target:
     def row(self) -> list[str]:
         middle = median(self.values)
         goal, met = (
-            (f"at least {self.least:g}", middle >= self.least)
+            (f"at least {self.least:,g}", middle >= self.least)
             if self.least is not None
             else (f"at most {self.most:g}", middle <= self.most)
         )

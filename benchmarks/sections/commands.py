@@ -1,19 +1,18 @@
 """The wall time of every command, on a tiny and a large input."""
 
-import shutil
 import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness.bench import ROOT, Bench
+from benchmarks.harness.bench import Bench
 from benchmarks.harness.files import ratings_file
 from benchmarks.harness.processes import HERDLESS, run, running, timed
-from benchmarks.harness.report import Figures, Report, Runs, cells, table
+from benchmarks.harness.report import Figures, Report, Runs, Target, cells, column, table
 from benchmarks.harness.service import Service
 from herdless.cli.options import environment
 from herdless.stack.ports import free_port
 
-TINY, LARGE = 100, 250_000
+TINY, WARMING, LARGE, SENT = 100, 20_000, 250_000, 2_000_000
 ON_FILES = (
     "score {file} --out scores.jsonl",
     "recommend {file} --out lists.jsonl",
@@ -35,13 +34,23 @@ ON_SERVICE = {
     "`rebuild`": "rebuild",
     "`status --wait`, after that": "status --wait",
 }
-STARTS = "starts"
+QUICK = ("score", "recommend")
+WARM, READ_ONLY, FIRST_USE = "Warm", "Warm, read-only install", "First use"
+RATE = "events a second"
 
 
 def measure(bench: Bench) -> Runs:
+    warm_up(bench, "score", "recommend", "evaluate recommendations")
     sizes = {"tiny": TINY, "large": bench.scaled(LARGE)}
     runs = bench.interleave({name: partial(_on_input, bench, ratings) for name, ratings in sizes.items()}, 1)
-    return runs | bench.interleave({STARTS: partial(_quick_starts, bench), "servers": partial(_servers, bench)}, 1)
+    runs |= bench.interleave({"send": partial(_sending, bench), "servers": partial(_servers, bench)}, 1)
+    return runs | _quick_starts(bench)
+
+
+def warm_up(bench: Bench, *commands: str) -> None:
+    """Compile the kernels, and the bytecode that an installer would have written."""
+    for command in commands:
+        run([HERDLESS, *command.split(), ratings_file(WARMING)], bench.folder, {"PYTHONDONTWRITEBYTECODE": ""})
 
 
 def _on_input(bench: Bench, ratings: int) -> Figures:
@@ -59,18 +68,28 @@ def _on_input(bench: Bench, ratings: int) -> Figures:
             return figures | {name: seconds(line, service.variables) for name, line in ON_SERVICE.items()}
 
 
-def _quick_starts(bench: Bench) -> Figures:
-    """On first use the libraries have been compiled by their installer, and herdless's own modules have not."""
-    figures = {}
-    for name, words in {"`--help`": ["--help"], f"`score`, {TINY} rows": ["score", ratings_file(TINY)]}.items():
-        with bench.scratch() as folder:
-            command, variables = [HERDLESS, *words], {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
-            run(command, folder, variables)
-            figures[name] = timed(command, folder, variables)["wall"]
-            for package in "models", "streamer":
-                shutil.rmtree(folder / ROOT.relative_to(ROOT.anchor) / package, ignore_errors=True)
-            figures[f"{name}, on first use"] = timed(command, folder, variables)["wall"]
-    return figures
+def _sending(bench: Bench) -> Figures:
+    """With the worker stopped, so that the cores are the command's and the broker's."""
+    events = bench.scaled(SENT)
+    with bench.prefix() as source, Service(bench, source) as service:
+        service.start_worker()
+        service.settle()
+        service.stop_workers()
+        return {RATE: events / timed([HERDLESS, "send", ratings_file(events)], bench.folder, service.variables)["wall"]}
+
+
+def _quick_starts(bench: Bench) -> Runs:
+    """Where Numba cannot write beside the source it uses the user's cache, which here starts empty."""
+    with bench.scratch() as folder:
+        read_only = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator", "XDG_CACHE_HOME": str(folder)}
+
+        def seconds(variables: dict[str, str]) -> Figures:
+            commands = {f"`{name}`, {TINY} rows": [HERDLESS, name, ratings_file(TINY)] for name in QUICK}
+            commands["`--help`"] = [HERDLESS, "--help"]
+            return {name: timed(command, folder, variables)["wall"] for name, command in commands.items()}
+
+        first = {FIRST_USE: [seconds(read_only)]}
+        return first | bench.interleave({WARM: partial(seconds, {}), READ_ONLY: partial(seconds, read_only)}, 3)
 
 
 def _servers(bench: Bench) -> Figures:
@@ -92,6 +111,15 @@ def _until_ready(bench: Bench, words: list[str], folder: Path) -> float:
 
 
 def report(runs: Runs) -> Report:
+    kinds = WARM, READ_ONLY, FIRST_USE
+    starts = [[name, *(cells(runs[kind], name)[0] for kind in kinds)] for name in runs[WARM][0]]
+    starts += [[name, *cells(runs["servers"], name), "", ""] for name in runs["servers"][0]]
     sized = [[name, *cells(runs["tiny"], name), *cells(runs["large"], name)] for name in runs["tiny"][0]]
-    starts = [[name, *cells(runs[kind], name)] for kind in (STARTS, "servers") for name in runs[kind][0]]
-    return Report(table(["", "Wall, s"], starts) + "\n\n" + table(["Wall, s", "Tiny", "Large"], sized))
+    slowest = [max(*warm.values(), *other.values()) for warm, other in zip(runs[WARM], runs[READ_ONLY], strict=True)]
+    evaluating = column(runs["large"], "`evaluate recommendations`")
+    targets = [
+        Target(f"The slower of `score` and `recommend` on {TINY} rows, also read-only", slowest, " s", most=1),
+        Target(f"`send`, {SENT:,} events, start and reading included", column(runs["send"], RATE), "/s", least=200_000),
+        Target(f"`evaluate recommendations` on {LARGE:,} ratings", evaluating, " s", most=15),
+    ]
+    return Report(table(["Wall, s", *kinds], starts) + "\n\n" + table(["Wall, s", "Tiny", "Large"], sized), targets)

@@ -10,9 +10,10 @@ from benchmarks.harness.bench import Bench
 from benchmarks.harness.files import ratings_file
 from benchmarks.harness.processes import HERDLESS, Command, timed
 from benchmarks.harness.report import Figures, Report, Runs, Target, cells, column, ratios, spread, table
+from benchmarks.sections.commands import warm_up
 from herdless.errors import HerdlessError
 
-SIZES = {"1 million": (1_000_000, 3, 10), "10 million": (10_000_000, 3, 4)}
+SIZES = {"1 million": (1_000_000, 3, 10), "10 million": (10_000_000, 3, 3)}
 """The ratings, the repetitions, and how many times pandas's time is allowed."""
 OURS, PLAIN, TUNED = "herdless score", "pandas", "pandas, two columns through Arrow"
 
@@ -20,6 +21,7 @@ OURS, PLAIN, TUNED = "herdless score", "pandas", "pandas, two columns through Ar
 def measure(bench: Bench) -> Runs:
     runs, pandas = {}, [peers.python(bench), peers.PEERS / "pandas_means.py"]
     out = bench.folder / "means.csv"
+    warm_up(bench, "score")
     for size, (ratings, repetitions, _) in SIZES.items():
         file = ratings_file(bench.scaled(ratings))
         items = pl.scan_csv(file).select(pl.col("item_id").n_unique()).collect().item()
