@@ -8,6 +8,7 @@ import pytest
 from herdless.events.texts import keys_of
 from herdless.http import score_cache
 from herdless.http.batches import Batches
+from herdless.http.session import Session
 from herdless.tables.reader import TableReader
 from tests.streamer.http.serving import Client, serving
 from tests.streamer.http.test_monitoring import samples
@@ -107,9 +108,11 @@ def test_requests_that_share_a_batch_get_the_answers_that_they_would_get_alone(l
     terms = ["", "?count=3", "?candidates=kettle&candidates=whisk&candidates=nothing"]
     paths = [f"/v1/users/{user}/recommendations{query}" for user in users for query in terms]
     paths += [f"/v1/items/{item}/score" for item in ("whisk", "nothing", "kettle", "unrated", "whisk", "gone")]
+    paths += [f"/v1/items/{item}/similar" for item in ("whisk", "nothing", "kettle", "unrated", "bombed")]
+    paths += [f"/v1/recommendations{seen}" for seen in ("", "?items=whisk", "?items=bombed&items=kettle")]
     paths += ["/v1/items/whisk/score?user_id=ann&blind_share=1"]
     asked, everyone_waits, sizes = [], Event(), []
-    ask, read_users = Batches.ask, TableReader.users
+    ask, attend, read_users = Batches.ask, Session.attend, TableReader.users
 
     def counted(self, *question):
         asked.append(question)
@@ -117,13 +120,13 @@ def test_requests_that_share_a_batch_get_the_answers_that_they_would_get_alone(l
             everyone_waits.set()
         return ask(self, *question)
 
-    def held_up(self, keys):
+    def held_up(self):
         assert everyone_waits.wait(60)
-        sizes.append(len(keys))
-        return read_users(self, keys)
+        attend(self)
 
     monkeypatch.setattr(Batches, "ask", counted)
-    monkeypatch.setattr(TableReader, "users", held_up)
+    monkeypatch.setattr(Session, "attend", held_up)
+    monkeypatch.setattr(TableReader, "users", lambda self, keys: sizes.append(len(keys)) or read_users(self, keys))
     with serving(live.connection) as server, ThreadPoolExecutor(len(paths)) as pool:
         server.wait_until_ready()
         together = list(pool.map(lambda path: timeless(server.ask(path).json), paths))

@@ -97,9 +97,6 @@ class Recommender:
             records += records_of(audience.keys, [""] * len(audience), policy, *lists)
         return [(visitors.take(np.array([row])), record) for row, record in enumerate(records)]
 
-    def for_visitor(self, items: Keys, request: Request) -> tuple[Activity, Recommendations]:
-        return self.for_visitors([items], request)[0]
-
     def audiences(self, activity: Activity, request: Request = USUAL) -> Iterator[tuple[Ints, Audience]]:
         """The users some at a time, with their rows, whatever their arm."""
         everyone = np.arange(len(activity))

@@ -20,6 +20,7 @@ from herdless.http.categories import require_category
 from herdless.http.errors import unknown_item
 from herdless.http.session import Session
 from herdless.settings.recommending import MAX_LIST_LENGTH
+from herdless_models.arrays import Keys
 
 MOST_TERMS = 20
 GREATEST_BOOST = 1000
@@ -104,23 +105,17 @@ async def for_user(sources: Sources, query: OneListQuery) -> UserList:
 @route("/v1/recommendations", posted=True)
 async def for_visitor(sources: Sources, query: VisitorQuery) -> ItemList:
     """Items for a visitor who has no id, from those that they have looked at."""
-    request = query.request()
     await require_category(sources.backend, query.category)
-    return await sources.backend.quick(lambda session: _after(session, query.items or [], request, query))
+    return await sources.batches.ask(_for_visitors, query, _encode(structs.replace(query, items=None)))
 
 
 @route("/v1/items/{id}/similar", posted=True)
 async def similar(sources: Sources, query: OneListQuery) -> ItemList:
     """The items that people choose and like along with this one, and then others of its categories."""
-    request, key = query.request(alike=True), keys_of([query.id])
     await require_category(sources.backend, query.category)
-
-    def answer(session: Session) -> ItemList:
-        if session.recommender().lookup(key).find(key)[0] < 0:
-            raise unknown_item(query.id)
-        return _after(session, [query.id], request, query)
-
-    return await sources.backend.quick(answer)
+    if answer := await sources.batches.ask(_similar, query, _encode(structs.replace(query, id=""))):
+        return answer
+    raise unknown_item(query.id)
 
 
 def _for_users(session: Session, asked: list[OneListQuery]) -> list[UserList]:
@@ -138,11 +133,28 @@ def _for_users(session: Session, asked: list[OneListQuery]) -> list[UserList]:
     return [lists[query.id] for query in asked]
 
 
-def _after(session: Session, items: list[str], request: Request, query: ListQuery) -> ItemList:
-    recommender = session.recommender()
-    visitor, record = recommender.for_visitor(keys_of(items), request)
-    missing = left_out(recommender, visitor, request, query.candidates, record) if query.candidates else []
-    return ItemList(record.items, _titles(recommender, [record])[0], missing)
+def _for_visitors(session: Session, asked: list[VisitorQuery]) -> list[ItemList]:
+    """The queries differ only in their `items`."""
+    return _after(session.recommender(), [keys_of(query.items or []) for query in asked], asked[0], alike=False)
+
+
+def _similar(session: Session, asked: list[OneListQuery]) -> list[ItemList | None]:
+    """The queries differ only in their `id`. None for an unknown item."""
+    recommender, keys = session.recommender(), keys_of([query.id for query in asked])
+    known = recommender.lookup(np.unique(keys)).find(keys) >= 0
+    lists = iter(_after(recommender, list(keys[known, None]), asked[0], alike=True))
+    return [next(lists) if exists else None for exists in known.tolist()]
+
+
+def _after(recommender: Recommender, items: list[Keys], query: ListQuery, *, alike: bool) -> list[ItemList]:
+    """A list for each visitor, who has looked at these `items`."""
+    request = query.request(alike=alike)
+    made = recommender.for_visitors(items, request) if items else []
+    titles, candidates = _titles(recommender, [record for _, record in made]), query.candidates
+    return [
+        ItemList(record.items, own, left_out(recommender, visitor, request, candidates, record) if candidates else [])
+        for (visitor, record), own in zip(made, titles, strict=True)
+    ]
 
 
 def _titles(recommender: Recommender, records: list[Recommendations]) -> list[dict[str, str]]:
