@@ -1,6 +1,7 @@
-"""Each user shard's share of the site's recent events, in two fields of its `state`.
+"""Each user shard's share of the site's recent events, in fields of its `state`.
 
-New entries gather in `arrived`, so that a trickle of events does not sort and rewrite all of `recent` for each one.
+New entries gather in `arrived`, so that live traffic does not sort and rewrite all of `recent` in every round. Once
+`recent` is full, `oldest` is the stamp of its last entry: no change to an older one concerns it.
 """
 
 import numpy as np
@@ -12,14 +13,15 @@ from herdless.tables.shard import Shards
 from herdless.tables.writes import Writes
 
 ENTRY = np.dtype([("person", "<u8"), ("item", "<u8"), ("stamp", "<i8")])
-MOST_ARRIVED = 200
+MOST_ARRIVED = 500
 
 
 def note(shards: Shards, writes: Writes, news: Changes) -> None:
     parts, entries = shards.split(news.user), records(ENTRY, *Recent.of_changes(news).columns())
-    counted, merging = Recent.counts(news), []
-    stored = shards.ask((b"HGET", shard.key("state"), b"arrived") for shard, _ in parts)
-    for (shard, rows), before in zip(parts, stored, strict=True):
+    counted, share, merging = Recent.counts(news), _share(shards), []
+    stored = shards.ask((b"HMGET", shard.key("state"), b"arrived", b"oldest") for shard, _ in parts)
+    for (shard, own), (before, oldest) in zip(parts, stored, strict=True):
+        rows = own[news.stamp[own] >= int(oldest)] if oldest else own
         arrived = (before or b"") + entries[rows[counted[rows]]].tobytes()
         if news.removed[rows].any() or len(arrived) > MOST_ARRIVED * ENTRY.itemsize:
             merging.append((shard, rows, before))
@@ -27,8 +29,9 @@ def note(shards: Shards, writes: Writes, news: Changes) -> None:
         writes.put_in_state(shard.index, "arrived", arrived)
     stored = shards.ask((b"HGET", shard.key("state"), b"recent") for shard, _, _ in merging) if merging else []
     for (shard, rows, before), packed in zip(merging, stored, strict=True):
-        merged = _unpack(packed, before).after(news.take(rows), _share(shards))
+        merged = _unpack(packed, before).after(news.take(rows), share)
         writes.put_in_state(shard.index, "recent", pack(merged))
+        writes.put_in_state(shard.index, "oldest", b"%d" % merged.stamp[-1] if len(merged) == share else b"")
 
 
 def read(shards: Shards) -> Recent:

@@ -15,6 +15,7 @@ from herdless.tables.writes import Writes
 @pytest.mark.parametrize("step", [7, 90, 1000])
 def test_recent_events_do_not_depend_on_how_many_arrive_at_once(redis_server, monkeypatch, step):
     monkeypatch.setattr(recent, "RECENT_EVENTS", 300)
+    monkeypatch.setattr(recent, "MOST_ARRIVED", 40)
     rng, rows, namespace = np.random.default_rng(0), 1000, secrets.token_hex(4)
     user, item = rng.integers(400, size=rows, dtype=np.uint64), rng.integers(9, size=rows, dtype=np.uint64)
     stamp = stamp_of(rng.permutation(rows), rng.integers(5, size=rows))
