@@ -3,10 +3,13 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
+# Tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # The markers in pyproject.toml.
 SUITES := $(shell sed -n '/^markers = /,/^]/s/^ *"\([a-z_]*\):.*/\1/p' pyproject.toml)
 
-.PHONY: $(SUITES) install dev demo test lint chaos soak bench quality pins
+.PHONY: $(SUITES) install dev demo test lint kernels chaos soak bench quality pins
 
 install: .venv/installed
 
@@ -16,10 +19,11 @@ demo: install
 	$(BIN)/herdless demo $(ARGS)
 
 # More processes than cores, as many tests wait for a server.
-test: dev lint
+test: dev
+	$(MAKE) --jobs 2 lint kernels
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-$(SUITES): dev
+$(SUITES): kernels
 	$(BIN)/python -m pytest -m $@ $(ARGS)
 
 lint: | $(BIN)/mypy
@@ -27,13 +31,16 @@ lint: | $(BIN)/mypy
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-chaos: dev
+kernels: dev
+	$(BIN)/python -m tests.support.kernels
+
+chaos: kernels
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-soak: dev
+soak: kernels
 	$(BIN)/python -m tests.chaos.soak $(ARGS)
 
-bench: dev
+bench: kernels
 	$(BIN)/python -m benchmarks $(ARGS)
 
 quality: dev
