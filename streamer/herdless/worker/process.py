@@ -38,6 +38,7 @@ from herdless.worker.startup import check_topics, open_tables
 STOP_SECONDS = 8.0
 HEARTBEAT_INTERVAL = 0.5
 WATCH_INTERVAL = 2.0
+STALLED_SECONDS = 60.0
 REFITTER = "herdless.worker.refit.process"
 
 log = logging.getLogger(__name__)
@@ -197,7 +198,10 @@ class Worker:
         if not (self._app and self._app.rebalancing_count) or self._app.rebalancing:
             return "waiting for its partitions"
         opened = sum(len(stage.positions()) for stage in self.stages)
-        return "opening its shards" if opened < len(self._app.consumer.assignment()) else None
+        if opened < len(self._app.consumer.assignment()):
+            return "opening its shards"
+        stalled = self._context and time.monotonic() - self._context.load.last_round > STALLED_SECONDS
+        return "its agents have had no turn for a minute" if stalled else None
 
 
 def run_worker(settings: Settings) -> NoReturn:

@@ -61,6 +61,8 @@ class Host(Protocol):
 
 class _Thread(driver.AIOKafkaConsumerThread):
     consumer: "_Consumer"
+    _committing: asyncio.Task[None] | None = None
+    _committed: dict[TopicPartition, int] | None = None
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
         consumer = PollingConsumer(
@@ -126,9 +128,15 @@ class _Thread(driver.AIOKafkaConsumerThread):
     async def commit_for_lag_tools(self, positions: dict[TopicPartition, int]) -> None:
         """Runs in the consumer's thread. Nothing of ours reads these offsets, so a failure does not matter."""
         consumer = self._ensure_consumer()
-        if owned := {place: positions[place] for place in consumer.assignment() & positions.keys()}:
-            with suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(consumer.commit(owned), 1)
+        owned = {place: positions[place] for place in consumer.assignment() & positions.keys()}
+
+        async def commit() -> None:
+            with suppress(KafkaError):
+                await consumer.commit(owned)
+                self._committed = owned
+
+        if owned and owned != self._committed and (self._committing is None or self._committing.done()):
+            self._committing = asyncio.create_task(commit())
 
 
 class _Consumer(driver.Consumer):
@@ -145,7 +153,6 @@ class _Consumer(driver.Consumer):
         """Faust would warn that it sees no acknowledgements."""
 
     async def _drain_messages(self, service: Any) -> None:
-        committed: dict[TopicPartition, int] = {}
         commit_at = 0.0
         while not (self.should_stop or service.should_stop):
             try:
@@ -154,14 +161,17 @@ class _Consumer(driver.Consumer):
                         await self._thread.call_thread(self._thread.raise_group_error)
                         await asyncio.sleep(0.02)
                         continue
-                    if (positions := self._positions()) != committed and time.monotonic() > commit_at:
-                        await self._thread.call_thread(self._thread.commit_for_lag_tools, positions)
-                        committed, commit_at = positions, time.monotonic() + COMMIT_INTERVAL
+                    if time.monotonic() > commit_at:
+                        await self._thread.call_thread(self._thread.commit_for_lag_tools, self._positions())
+                        commit_at = time.monotonic() + COMMIT_INTERVAL
                     await self._round()
                     continue
                 await asyncio.sleep(PATIENCE)
             except HerdlessError as error:
                 return self.host.stop(error)
+            except asyncio.CancelledError:
+                # Faust would take a stop during a rebalance for a crash.
+                return
 
     async def _round(self) -> None:
         """Pass what has arrived through the agents, and leave them the time until the next round for what can wait."""
@@ -188,7 +198,8 @@ class _Consumer(driver.Consumer):
         for stage in self.host.stages if self.host.can_work() else ():
             partitions = sorted(TopicPartition(*place) for place in assigned if place.topic in stage.topics)
             fetches = await self._fetch(stage) if fetching else {}
-            if self.app.rebalancing_count != rebalances:
+            # Faust drops what it is handed during a rebalance, and the turn would never end.
+            if self.app.rebalancing or self.app.rebalancing_count != rebalances:
                 return False, False
             if not partitions:
                 self.host.release(stage)
