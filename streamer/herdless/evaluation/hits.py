@@ -39,7 +39,13 @@ class Served:
         self._model = model
 
     def recommender(self, moment: Moment) -> Recommender:
-        return Recommender(self._model, moment.recent, lambda _: moment.directory, self.timeline.scale, self.settings)
+        """All that serve one moment share its pool, which does not depend on the settings."""
+        own = Recommender(self._model, moment.recent, lambda _: moment.directory, self.timeline.scale, self.settings)
+        if id(self._model) not in moment.pools:
+            moment.pools[id(self._model)] = own.pool
+        own.pool = moment.pools[id(self._model)]
+        own.inventory = own.pool.inventory
+        return own
 
     def lists(self, moment: Moment, users: Activity) -> tuple[Ints, Keys]:
         records = self.recommender(moment).lists(users)

@@ -1,7 +1,7 @@
 """A site's events again in time order, with what a worker would have known at each moment."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from herdless.engine.facts.activity import CHOSEN, Activity
 from herdless.engine.facts.recent import Recent
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.model import CrowdModel
+from herdless.engine.recommending.pool import Pool
 from herdless.engine.refit import InMemory, refit_crowd
 from herdless.engine.scoring.directory import Directory
 from herdless.engine.site import Site
@@ -102,6 +103,8 @@ class Moment:
     recent: Recent
     directory: Directory
     """All items. Those that do not exist yet are unavailable."""
+    pools: dict[int, Pool] = field(default_factory=dict)
+    """Those made so far, by the `id` of their model."""
 
 
 @dataclass(frozen=True)

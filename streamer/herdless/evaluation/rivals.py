@@ -47,14 +47,14 @@ class Tables:
         had, user, column = self._inputs(period.crowd)
         self._weights: dict[tuple[str, int], Floats] = {}
         for penalty in EASE_PENALTIES:
-            inverse = _solve((had.T @ had).toarray(), penalty, np.eye(had.shape[1], dtype=np.float32))
+            inverse = _inverse((had.T @ had).toarray(), penalty)
             self._weights["ease", penalty] = np.eye(len(inverse), dtype=np.float32) - inverse / inverse.diagonal()
         reach = np.minimum(ranks(np.bincount(user)), WINDOW)
         event, age = np.repeat(np.arange(len(user)), reach), ranks(reach)
         earlier = self._matrix((age + 1.0) ** -DECAY, event, column[event - 1 - age], len(user))
         following = self._matrix(np.ones(len(user)), np.arange(len(user)), column, len(user))
         gram, cross = (earlier.T @ earlier).toarray(), (earlier.T @ following).toarray()
-        self._weights |= {("ridge", penalty): _solve(gram, penalty, cross) for penalty in RIDGE_PENALTIES}
+        self._weights |= {("ridge", penalty): _inverse(gram, penalty) @ cross for penalty in RIDGE_PENALTIES}
 
     def attend(self, moment: Moment, users: Activity) -> None:
         """Set `items`, their `shares` by half-life, and the `predictions` of each regression for these users."""
@@ -105,9 +105,9 @@ class Tables:
         return sparse.csr_array((values.astype(np.float32), (rows, columns)), (height, len(self._modelled)))
 
 
-def _solve(gram: Floats, penalty: float, right: Floats) -> Floats:
-    factor = linalg.cho_factor(gram + np.float32(penalty) * np.eye(len(gram), dtype=np.float32), check_finite=False)
-    return np.ascontiguousarray(linalg.cho_solve(factor, right, check_finite=False))
+def _inverse(gram: Floats, penalty: float) -> Floats:
+    penalised = gram + np.float32(penalty) * np.eye(len(gram), dtype=np.float32)
+    return np.ascontiguousarray(linalg.inv(penalised, overwrite_a=True, check_finite=False, assume_a="pos"))
 
 
 @dataclass(frozen=True)

@@ -36,18 +36,18 @@ class Learning:
     """The most that the histories before those events may hold in all, which bounds the work."""
     evenness: float = 0.6
     """Each of a user's events weighs their number to the minus this."""
-    recency: float = 2.0
+    recency: float = 1.0
     """The latest event weighs e to this power times as much as the earliest."""
     hidden: float = 0.2
     """The share of the steps from one item to the next that may be hidden from the links at a time..."""
     turns: int = 5
     """...unless that takes more fits than these."""
-    periods: int = 4
+    periods: int = 8
     """The events are split into so many, each of which sees the popularity of its start."""
     slots: int = 32
     """Of its candidates, an example keeps the one chosen and a sample of the rest."""
     least_examples: int = 200
-    checked_one_in: int = 6
+    checked_one_in: int = 10
     """Of users, whose examples are kept to compare the new blend with the old."""
     middling: float = 3.0
     """A rating's liking is raised to this power, so that a middling one counts for little."""

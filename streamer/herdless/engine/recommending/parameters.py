@@ -31,7 +31,7 @@ class Popularity:
 class Quotas:
     """How many candidates a list of ten is chosen from, by where they come from."""
 
-    linked: int = 20
+    linked: int = 28
     """At least. They also take the slots that the others leave, which are most of those for `own`."""
     popular: int = 24
     options: int = 2
