@@ -107,7 +107,7 @@ class Tables:
 
 def _inverse(gram: Floats, penalty: float) -> Floats:
     penalised = gram + np.float32(penalty) * np.eye(len(gram), dtype=np.float32)
-    return np.ascontiguousarray(linalg.inv(penalised, overwrite_a=True, check_finite=False, assume_a="pos"))
+    return np.ascontiguousarray(linalg.inv(penalised, overwrite_a=True, check_finite=False))
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,8 @@ class ItemRatings:
 
     def effects(self, spread: float) -> Floats:
         """What each item adds to anyone's reward."""
-        return spread * self.surplus / (1 + spread * self.count)
+        effects: Floats = spread * self.surplus / (1 + spread * self.count)
+        return effects
 
     def effects_for_raters(self, spread: float, item: Ints, reward: Floats) -> Floats:
         """Likewise, for the author of one rating, going by the other ratings only."""

@@ -1,8 +1,10 @@
 """What lists need of each item's directory entry, worked out once, when it is first asked for."""
 
 import threading
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdless.engine.ordering import numbered
 from herdless.engine.recommending.baselines import ItemRatings
@@ -16,10 +18,12 @@ from herdless_models.arrays import Ints, Keys, find, spans, starts_of
 
 CAPACITY = 100_000
 """Of items that the model lacks. An inventory with more is not handed on."""
-COLUMNS: dict[str, type] = {"keys": np.uint64, "known": bool, "on_offer": bool, "name": object}
-COLUMNS |= dict.fromkeys(["score", "effect", "count", "usual", "surplus", *Campaigns._fields], float) | {
-    "first_option": int,
-    "options": int,
+COLUMNS: dict[type, tuple[str, ...]] = {
+    np.uint64: ("keys",),
+    object: ("name",),
+    bool: ("known", "on_offer"),
+    int: ("first_option", "options"),
+    float: ("score", "effect", "count", "usual", "surplus", *Campaigns._fields),
 }
 
 
@@ -31,7 +35,9 @@ class Inventory:
 
     def __init__(self, model: CrowdModel, lookup: Lookup, scale: Scale) -> None:
         self.model, self.lookup, self.scale = model, lookup, scale
-        self.column = {name: np.zeros(len(model.items), kind) for name, kind in COLUMNS.items()}
+        self.column: dict[str, NDArray[Any]] = {
+            name: np.zeros(len(model.items), kind) for kind, names in COLUMNS.items() for name in names
+        }
         """Of rows that have been `read`."""
         self.column["keys"][:] = model.items.keys
         self._changing = threading.Lock()

@@ -229,7 +229,9 @@ def test_a_lists_id_tells_its_arm_and_the_control_arm_gets_only_an_id(fitted):
     }
 
 
-def test_the_kernel_is_compiled_once_so_that_a_refit_leaves_it_ready_for_the_agents(fitted):
+def test_each_kernel_is_compiled_once_so_that_a_refit_leaves_it_ready_for_the_agents(fitted):
+    from herdless.engine.recommending.summing import follow_pairs, pair_up, recent_departures, sum_by_option
+    from herdless_models.crowd.placing import believe, place_users
     from herdless_models.ranking.candidates import gather
 
     stored = serving(fitted, model=CrowdModel.from_bytes(fitted.model.to_bytes()))
@@ -241,4 +243,7 @@ def test_the_kernel_is_compiled_once_so_that_a_refit_leaves_it_ready_for_the_age
     )
     for request in requests:
         stored.recommend(STRANGER, request), stored.recommend(SITE.activity, request)
-    assert len(gather.signatures) == 1
+        stored.for_visitors([keys_of(["7"]), keys_of([])], request)
+    serving(fitted, model="none").recommend(SITE.activity)
+    for kernel in gather, pair_up, follow_pairs, sum_by_option, recent_departures, place_users, believe:
+        assert len(kernel.signatures) == 1
