@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -56,8 +57,7 @@ class Site:
     ) -> None:
         self.scoring, self.ratings, self.choices, self.impressions = scoring, ratings, choices, impressions
         self._default_models = ModelSet.default(scoring)
-        said = [Descriptions.of(events) for events in (ratings, choices, catalog, verdicts) if events is not None]
-        self._about = Descriptions.merged(said)
+        self._describing = [events for events in (ratings, choices, catalog, verdicts) if events is not None]
 
     def scores(self) -> Iterator[Score]:
         """The score of every rated item."""
@@ -72,7 +72,7 @@ class Site:
 
     def rows_of(self, names: list[str]) -> Ints:
         """The rows of the items with these ids. Raises InputError."""
-        rows = find(self._about.keys, keys_of(names))
+        rows = find(self.descriptions.keys, keys_of(names))
         if (rows < 0).any():
             raise InputError(
                 f"the input has no item {names[int(rows.argmin())]!r}; its ids are such as {self.item_names[0]!r}"
@@ -84,7 +84,7 @@ class Site:
         return forecast_items(names, summaries, self.models, self.item_category[rows], question, method)
 
     def alerts(self) -> list[Alert]:
-        return find_alerts(self.logs, self._about, self.model_set, self.scoring.scale, now())[0]
+        return find_alerts(self.logs, self.descriptions, self.model_set, self.scoring.scale, now())[0]
 
     def recommender(self, settings: RecommendingSettings) -> Recommender:
         scale = self.scoring.scale
@@ -101,11 +101,15 @@ class Site:
 
     @cached_property
     def logs(self) -> Logs:
-        return standing_logs(self.ratings, self._about.keys)
+        rated = np.unique(self.ratings.item.value_keys)
+        with ThreadPoolExecutor(1) as beside:
+            about = beside.submit(lambda: self.descriptions)
+            logs = standing_logs(self.ratings, rated)
+        return replace(logs, starts=np.append(logs.starts[rated.searchsorted(about.result().keys)], logs.starts[-1]))
 
     @cached_property
     def histories(self) -> Histories:
-        return judged_histories(self.logs, self._about, self.scoring.scale)
+        return judged_histories(self.logs, self.descriptions, self.scoring.scale)
 
     @cached_property
     def summaries(self) -> Summaries:
@@ -122,12 +126,8 @@ class Site:
         return self.model_set.select(self._category)[0]
 
     @property
-    def descriptions(self) -> Descriptions:
-        return self._about
-
-    @property
     def item_names(self) -> list[str]:
-        return self._about.name.values
+        return self.descriptions.name.values
 
     @property
     def category_names(self) -> list[str]:
@@ -147,8 +147,12 @@ class Site:
         return self._users[0]
 
     @cached_property
+    def descriptions(self) -> Descriptions:
+        return Descriptions.merged(list(map(Descriptions.of, self._describing)))
+
+    @cached_property
     def _category(self) -> Texts:
-        return leading(self._about.category)
+        return leading(self.descriptions.category)
 
     @cached_property
     def _scored(self) -> tuple[Directory, Scored]:
@@ -156,7 +160,7 @@ class Site:
         with ThreadPoolExecutor(1) as beside:
             counted = beside.submit(lambda: (histories.histograms(), self.summaries))
             models = self.model_set
-        items = RatedItems(self._about, *counted.result(), self.logs.latest)
+        items = RatedItems(self.descriptions, *counted.result(), self.logs.latest)
         return score_items(items, models, self.scoring.scale, partial(mapped, threads=2))
 
     @cached_property
