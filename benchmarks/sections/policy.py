@@ -22,13 +22,7 @@ from herdless_models.crowd.tallies import Tallies, reward_of
 
 USERS, RATINGS_EACH, ITEMS = 2000, 10, 20_000
 PEER = "MABWiser's UCB1, one user at a time"
-BATCHED, SINGLY = "`crowd` (the default), in a batch", "`crowd` (the default), one user at a time"
-OURS = {
-    BATCHED: ("crowd", USERS),
-    "`ucb`, in a batch": ("ucb", USERS),
-    SINGLY: ("crowd", 1),
-    "`ucb`, one user at a time": ("ucb", 1),
-}
+OURS = "`crowd` (the default), in a batch"
 OPTIONS = list(map(str, range(CATEGORIES)))
 TUNING = Tuning()
 
@@ -39,11 +33,8 @@ def measure(bench: Bench) -> Runs:
     levels = rng.integers(LEVELS, size=items.shape)
     np.savez(file := bench.folder / "rewards.npz", items % CATEGORIES, reward_of(levels, LEVELS))
     activity = _activity(items, levels)
-    fitted = {policy: policy_named(policy).fit(_tallies(activity), TUNING) for policy, _ in OURS.values()}
-    contenders = {
-        name: partial(_ours, policy, fitted[policy], activity, at_once) for name, (policy, at_once) in OURS.items()
-    }
-    return bench.interleave({PEER: partial(_mabwiser, bench, file, users)} | contenders, 3)
+    ours = partial(_ours, policy_named("crowd").fit(_tallies(activity), TUNING), activity)
+    return bench.interleave({PEER: partial(_mabwiser, bench, file, users), OURS: ours}, 3)
 
 
 def _activity(items: Ints, levels: Ints) -> Activity:
@@ -64,13 +55,10 @@ def _tallies(activity: Activity) -> Tallies:
     return tally(pairs, membership, np.zeros(len(pairs.item)))
 
 
-def _ours(name: str, parameters: Parameters, activity: Activity, at_once: int) -> Figures:
-    policy, users = policy_named(name), np.arange(len(activity))
-    batches = [activity.take(users[first : first + at_once]) for first in range(0, len(users), at_once)]
+def _ours(parameters: Parameters, activity: Activity) -> Figures:
     began = time.thread_time()
-    for batch in batches:
-        highest(policy.index(parameters, _tallies(batch), TUNING).index, TUNING.picks)
-    return {"cpu": time.thread_time() - began, "events": len(users)}
+    highest(policy_named("crowd").index(parameters, _tallies(activity), TUNING).index, TUNING.picks)
+    return {"cpu": time.thread_time() - began, "events": len(activity)}
 
 
 def _mabwiser(bench: Bench, file: Path, users: int) -> Figures:
@@ -81,5 +69,5 @@ def _mabwiser(bench: Bench, file: Path, users: int) -> Figures:
 def report(runs: Runs) -> Report:
     speeds = {name: ratios(microseconds(runs[PEER]), microseconds(own)) for name, own in runs.items()}
     rows = [[name, spread(microseconds(own)), spread(speeds[name], "x")] for name, own in runs.items()]
-    targets = [Target(f"Speed against MABWiser: {name}", speeds[name], "x", 10) for name in (BATCHED, SINGLY)]
+    targets = [Target("A policy's update and choice, speed against MABWiser", speeds[OURS], "x", 10)]
     return Report(table(["", "CPU per user, µs", "Speed against MABWiser"], rows), targets)

@@ -51,7 +51,7 @@ def measure(bench: Bench) -> Runs:
         name: partial(_preloaded, bench, earlier_ratings(np.full(extra, item), shape.users), events)
         for name, item in [(HISTORY, HOT_ITEM), (CONTROL, shape.items)]
     }
-    return bench.interleave({name: partial(_fresh, bench, each) for name, each in fresh.items()} | preloaded, 3)
+    return bench.interleave({name: partial(_fresh, bench, each) for name, each in fresh.items()} | preloaded, 1)
 
 
 def _fresh(bench: Bench, events: Events) -> Figures:

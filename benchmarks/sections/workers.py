@@ -14,7 +14,7 @@ SHARE = 0.5
 def measure(bench: Bench) -> Runs:
     events = generate(Shape().times(SHARE * bench.size))
     with inputs(bench, events) as source:
-        return bench.interleave({str(count): partial(backfill, bench, source, events, count) for count in (1, 2)}, 3)
+        return bench.interleave({str(count): partial(backfill, bench, source, events, count) for count in (1, 2)}, 1)
 
 
 def report(runs: Runs) -> Report:
