@@ -1,6 +1,7 @@
 BIN := .venv/bin
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell for python in python$(VERSION) python3; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && echo $$python && break; done)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
 # Tests start hundreds of processes, and each would compile the source again.
@@ -48,11 +49,11 @@ quality: dev
 
 # Pins what pyproject.toml has gained. ARGS=--upgrade moves the existing pins too.
 pins: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --python-version $(VERSION) --extra dev --no-header --no-annotate \
 		--output-file constraints.txt pyproject.toml $(ARGS)
 
 $(BIN)/pip:
-	$(or $(PYTHON),$(error herdless needs Python 3.11 or later: install it, or name it with PYTHON=...)) -m venv .venv
+	$(or $(PYTHON),$(error herdless needs Python $(VERSION) or later: install it, or name it with PYTHON=...)) -m venv .venv
 
 $(BIN)/mypy $(BIN)/uv:
 	$(MAKE) dev

@@ -23,7 +23,7 @@ x-connection: &connection
 
 services:
   kafka:
-    image: apache/kafka:4.3.2
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:${HERDLESS_KAFKA_PORT:-9092}:9092"]
     volumes: [kafka:/var/lib/kafka/data]

@@ -1,13 +1,13 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag herdless:0.1.0 .
 # The full image has a C compiler, which Faust needs on Arm.
-FROM python:3.13-trixie AS build
+FROM python:3.14-trixie AS build
 WORKDIR /source
 COPY . .
 # Such as --build-arg EXTRAS=msk,avro
 ARG EXTRAS=""
 RUN python -m venv /opt/herdless && /opt/herdless/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
-FROM python:3.13-slim-trixie
+FROM python:3.14-slim-trixie
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends tini \
     && rm -rf /var/lib/apt/lists/* \

@@ -100,7 +100,8 @@ def kafka_streams(bench: Bench) -> Job:
     path = os.pathsep.join([str(bench.folder), str(jars / "*"), class_path(downloads)])
     run([java.with_name("javac"), "-proc:none", "-cp", path, "-d", bench.folder, source], bench.folder)
     # The serial collector spends the least CPU, and a large heap lets it run seldom.
-    options = ["-Xms2g", "-Xmx2g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
+    options = ["-Xms2g", "-Xmx2g", "-XX:+UseSerialGC", "-XX:+UseCompactObjectHeaders"]
+    options += ["--enable-native-access=ALL-UNNAMED", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
     command = [java, *options, f"-Djava.io.tmpdir={bench.folder}", "-cp", path, source.stem]
     return Job(command, lambda value: np.frombuffer(value, ">i4").tolist(), warms_up=True)
 

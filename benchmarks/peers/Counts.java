@@ -44,11 +44,11 @@ public final class Counts {
         StreamsBuilder builder = new StreamsBuilder();
         List<String> inputs = List.of(source + ".ratings", source + ".choices");
         builder.stream(inputs, Consumed.with(Serdes.Void(), Serdes.ByteArray()))
-            .flatMap((key, event) -> split(event))
+            .flatMap((_, event) -> split(event))
             .groupByKey(Grouped.with(Serdes.String(), Serdes.Integer()))
             .aggregate(
                 () -> new byte[0],
-                (owner, rating, counts) -> {
+                (_, rating, counts) -> {
                     remaining.countDown();
                     return add(counts, rating);
                 },

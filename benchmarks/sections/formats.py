@@ -44,7 +44,7 @@ def _backfill(bench: Bench, form: Form, prefix: str, registry: str, events: Even
 
 
 def report(runs: Runs) -> Report:
-    net = {name: list(map(net_cost, runs[name], runs[START])) for name in FORMS}
+    net = {name: list(map(net_cost, runs[name], runs[START], strict=True)) for name in FORMS}
     costs = {name: ratios(net[name], net["JSON"]) for name in FORMS}
     rows = [
         [

@@ -4,7 +4,7 @@ Row `r` of a ragged array is `flat[starts[r]:starts[r + 1]]`, so `starts` is one
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
-T = TypeVar("T")
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -55,7 +54,7 @@ class Window(NamedTuple):
     """How many are in it."""
 
     @classmethod
-    def of(cls, starts: Ints, first: int, stop: int) -> "Window":
+    def of(cls, starts: Ints, first: int, stop: int) -> Window:
         low, high = int(starts.searchsorted(first, "right")) - 1, int(starts.searchsorted(stop))
         edges = starts[low : high + 1].clip(first, stop)
         return cls(slice(first, stop), slice(low, high), edges[:-1] - starts[low:high], np.diff(edges))
@@ -100,7 +99,7 @@ def present(values: Sequence[object]) -> Bools:
     return np.fromiter(map(bool, values), bool, len(values))
 
 
-def pick(values: Sequence[T], rows: Ints) -> list[T]:
+def pick[T](values: Sequence[T], rows: Ints) -> list[T]:
     return [values[row] for row in rows.tolist()]
 
 

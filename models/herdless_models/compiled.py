@@ -1,13 +1,11 @@
 """Compiling plain loops. Numba is slow to import, so import a module that uses this only where it is needed."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime.nrt import rtsys
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Packer(CompileResultCacheImpl):
@@ -27,7 +25,7 @@ class _Cache(FunctionCache):
         return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiled at its first call, and cached beside the source or, in a read-only install, in the user's cache."""
     compiled: Any = numba.njit(nogil=True)(function)
     compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]

@@ -2,13 +2,9 @@
 
 from collections import OrderedDict
 from threading import Lock
-from typing import Generic, TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
-class Memo(Generic[K, V]):
+class Memo[K, V]:
     """When it is full, what was used longest ago goes. Any thread may use it."""
 
     def __init__(self, capacity: int) -> None:

@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def mapped(work: Callable[[T], R], parts: Iterable[T], threads: int, ahead: int = 8) -> Iterator[R]:
+def mapped[T, R](work: Callable[[T], R], parts: Iterable[T], threads: int, ahead: int = 8) -> Iterator[R]:
     """Like `map`, working at most so many parts `ahead` of the results.
 
     The caller's thread draws the parts, so that Ctrl-C still ends a wait for a pipe.

@@ -108,5 +108,5 @@ def is_ready(worker):
     try:
         with urllib.request.urlopen(f"{worker.url}/health/ready", timeout=5):
             return True
-    except (urllib.error.URLError, OSError):
+    except urllib.error.URLError, OSError:
         return False

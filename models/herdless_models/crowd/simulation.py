@@ -33,7 +33,7 @@ class World:
     """Z, as (rounds, users, options). Every policy meets the same ones."""
 
     @classmethod
-    def drawn(cls, users: int, rounds: int, per_option: bool, random: np.random.Generator) -> "World":
+    def drawn(cls, users: int, rounds: int, per_option: bool, random: np.random.Generator) -> World:
         distortion = np.maximum(random.normal(1, 1, (users, len(SCALES) if per_option else 1)), LEAST_DISTORTION)
         draws = _truncated_exponential(1 - random.random((rounds, users, len(SCALES))))
         return cls(np.broadcast_to(distortion, (users, len(SCALES))), draws)

@@ -30,7 +30,7 @@ class Tallies:
     """Σ y²."""
 
     @classmethod
-    def nobody(cls, options: int = 0) -> "Tallies":
+    def nobody(cls, options: int = 0) -> Tallies:
         return cls(options, np.zeros(1, np.int64), np.zeros(0, np.int64), *np.zeros((7, 0)))
 
     @cached_property
@@ -49,11 +49,11 @@ class Tallies:
     def by_option(self, values: Floats) -> Floats:
         return sums(self.option, values, self.options)
 
-    def take(self, users: Ints) -> "Tallies":
+    def take(self, users: Ints) -> Tallies:
         index, starts = take_rows(self.starts, users)
         return Tallies(self.options, starts, self.option[index], *self._sums(index))
 
-    def renumbered(self, places: Ints, options: int) -> "Tallies":
+    def renumbered(self, places: Ints, options: int) -> Tallies:
         """The same users with option `k` moved to `places[k]`, or dropped where that is -1."""
         option = places[self.option]
         if option.min(initial=0) >= 0:

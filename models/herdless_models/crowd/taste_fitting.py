@@ -47,7 +47,7 @@ def fit_tastes(crowd: Tallies, groups: int, traits: int) -> Tastes:
     crowd = crowd.renumbered(rows[:-1], int(rated.sum()))
     mean = (crowd.taste.sum() + MEAN) / (crowd.ratings.sum() + 1)
     usual = HARSHNESS * np.eye(traits)[0]
-    prior = Prior(mean, BETWEEN_OPTIONS, BETWEEN_GROUPS, usual, np.full(traits, BETWEEN_LOADINGS))
+    prior = Prior(float(mean), BETWEEN_OPTIONS, BETWEEN_GROUPS, usual, np.full(traits, BETWEEN_LOADINGS))
     tastes = Tastes(
         np.full((crowd.options, groups), mean),
         np.tile(usual, (crowd.options, 1)),
@@ -90,7 +90,7 @@ def _sweep(tastes: Tastes, prior: Prior, crowd: Tallies, random: Generator) -> t
     quirk, noise = _variances(tastes, crowd, unit, by_traits + means.ravel()[cell])
     shares = random.dirichlet(np.bincount(group, minlength=groups) + PRIOR_MEMBERS)
     return Tastes(means, loadings, quirk, noise, shares), Prior(
-        overall.mean(),
+        float(overall.mean()),
         float(_variance(overall - prior.mean, BETWEEN_OPTIONS)),
         float(_variance((means - overall[:, None]).ravel(), BETWEEN_GROUPS)),
         np.append(loadings[:, 0].mean(), prior.loadings[1:]),

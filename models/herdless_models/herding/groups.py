@@ -64,7 +64,7 @@ class Groups:
     """How the site rounds the mean that it shows."""
 
     @classmethod
-    def of(cls, histories: Histories, category: Ints, steps: Steps | None = None) -> "Groups":
+    def of(cls, histories: Histories, category: Ints, steps: Steps | None = None) -> Groups:
         rows = sample_rows(histories.lengths, category, max(ITEM_COST, histories.n_levels**2))
         sample, category = histories.take(rows), category[rows]
         histories = sample.between(0, MAX_HISTORY)
@@ -80,7 +80,7 @@ class Groups:
     def members(self, group: int) -> Histories:
         return self.histories.rows(self.starts[group], self.starts[group + 1])
 
-    def select(self, groups: Ints) -> "Groups":
+    def select(self, groups: Ints) -> Groups:
         rows, starts = take_rows(self.starts, groups)
         return replace(self, histories=self.histories.take(rows), starts=starts, categories=self.categories[groups])
 

@@ -45,7 +45,7 @@ class Histories:
     """Those of the columns in DEFAULTS that are known, with one value for each rating."""
 
     @classmethod
-    def concatenate(cls, parts: list["Histories"]) -> "Histories":
+    def concatenate(cls, parts: list[Histories]) -> Histories:
         levels, lengths = map(np.concatenate, zip(*((part.levels, part.lengths) for part in parts), strict=True))
         names = {name for part in parts for name in part.known}
         known = {name: np.concatenate([part.column(name) for part in parts]) for name in names}
@@ -64,18 +64,18 @@ class Histories:
             return np.ascontiguousarray(self.known[name], DEFAULTS[name].dtype)
         return np.full(len(self.levels), DEFAULTS[name])
 
-    def having(self, **columns: NDArray[Any]) -> "Histories":
+    def having(self, **columns: NDArray[Any]) -> Histories:
         return Histories(self.levels, self.starts, self.n_levels, self.known | columns)
 
-    def take(self, rows: Ints) -> "Histories":
+    def take(self, rows: Ints) -> Histories:
         return self if np.array_equal(rows, np.arange(len(self))) else self._at(*take_rows(self.starts, rows))
 
-    def rows(self, first: int, stop: int) -> "Histories":
+    def rows(self, first: int, stop: int) -> Histories:
         """Consecutive items, without a copy."""
         starts = self.starts[first : stop + 1]
         return self._at(slice(starts[0], starts[-1]), starts - starts[0])
 
-    def between(self, first: Ints | int, stop: Ints | int) -> "Histories":
+    def between(self, first: Ints | int, stop: Ints | int) -> Histories:
         """Each item's ratings at positions `first` up to `stop`, as far as it has them."""
         first = np.minimum(first, self.lengths)
         lengths = np.clip(stop, first, self.lengths) - first
@@ -83,12 +83,12 @@ class Histories:
             return self
         return self._at(spans(self.starts[:-1] + first, lengths), starts_of(lengths))
 
-    def where(self, kept: NDArray[np.bool_]) -> "Histories":
+    def where(self, kept: NDArray[np.bool_]) -> Histories:
         """Only these ratings."""
         dropped = np.flatnonzero(~kept)
         return self._at(kept, self.starts - dropped.searchsorted(self.starts)) if len(dropped) else self
 
-    def backwards(self) -> "Histories":
+    def backwards(self) -> Histories:
         """Each item's levels, last first."""
         index = np.repeat(self.starts[:-1] + self.starts[1:] - 1, self.lengths) - np.arange(len(self.levels))
         return Histories(self.levels[index], self.starts, self.n_levels)
@@ -101,12 +101,12 @@ class Histories:
             counts[rows] += np.bincount(cell, minlength=counts[rows].size).reshape(-1, self.n_levels)
         return counts
 
-    def slices(self) -> Iterator[tuple[int, "Histories"]]:
+    def slices(self) -> Iterator[tuple[int, Histories]]:
         """Runs of whole items, each with its first row, small enough for temporaries to stay in the cache."""
         for first, stop in row_runs(self.starts, SLICE_RATINGS):
             yield first, self.rows(first, stop)
 
-    def _at(self, index: NDArray[Any] | slice, starts: Ints) -> "Histories":
+    def _at(self, index: NDArray[Any] | slice, starts: Ints) -> Histories:
         known = {name: values[index] for name, values in self.known.items()}
         return Histories(self.levels[index], starts, self.n_levels, known)
 

@@ -38,7 +38,7 @@ class Blocks:
     starts: Ints
 
     @classmethod
-    def of(cls, summaries: Summaries) -> "Blocks":
+    def of(cls, summaries: Summaries) -> Blocks:
         counts, seen = np.split(np.ascontiguousarray(summaries.blocks[:, :WEIGHT].T, np.float64), 2)
         sizes = counts.sum(axis=0)
         positions = sums_before(sizes, summaries.starts) + (sizes + 1) / 2
@@ -61,7 +61,7 @@ class Blocks:
         """From (..., blocks) to the mean over each item's ratings, (..., items)."""
         return self.total(values * self.sizes) / np.maximum(self.total(self.sizes), 1e-9)
 
-    def weighted(self, weights: Floats | float) -> "Blocks":
+    def weighted(self, weights: Floats | float) -> Blocks:
         """With each block's ratings counting for this much."""
         return replace(self, counts=self.counts * weights, sizes=self.sizes * weights)
 

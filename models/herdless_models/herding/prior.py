@@ -18,7 +18,7 @@ class Priors:
     mean: Floats
     covariance: Floats
 
-    def take(self, rows: Ints) -> "Priors":
+    def take(self, rows: Ints) -> Priors:
         return Priors(self.mean[rows], self.covariance[rows])
 
     def per_item(self, starts: Ints) -> tuple[Floats, Floats]:

@@ -40,7 +40,7 @@ def sampled_forecast(
 
 def _walk(start: Start, counts: Floats, stops: Sequence[int]) -> Iterator[Floats]:
     """One item's counts, (levels, paths), at each stop. Each rating is drawn by Eq. 10."""
-    rng, influence, shown = np.random.default_rng(0), start.influence, counts[:, 0].sum()
+    rng, influence, shown = np.random.default_rng(0), start.influence, float(counts[:, 0].sum())
     below, paths = np.tri(len(counts) - 1, len(counts)), np.arange(counts.shape[1])
     for done in range(stops[-1]):
         history = counts / max(shown + done, 1) - influence.reference

@@ -55,7 +55,7 @@ class Summaries:
     watch: Watch
 
     @classmethod
-    def unrated(cls, items: int, n_levels: int) -> "Summaries":
+    def unrated(cls, items: int, n_levels: int) -> Summaries:
         blocks = np.empty((0, summary_width(n_levels)), np.float32)
         return cls(blocks, np.zeros(items + 1, np.int64), np.zeros(items, TOTALS), np.zeros(items, WATCH))
 
@@ -66,7 +66,7 @@ class Summaries:
     def n_levels(self) -> int:
         return (int(self.blocks.shape[1]) + WEIGHT) // 2
 
-    def take(self, rows: Ints) -> "Summaries":
+    def take(self, rows: Ints) -> Summaries:
         index, starts = take_rows(self.starts, rows)
         return Summaries(self.blocks.take(index, axis=0), starts, self.totals[rows], self.watch[rows])
 

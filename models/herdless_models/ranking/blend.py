@@ -18,7 +18,7 @@ class Blend:
     output: Floats
 
     @classmethod
-    def linear(cls, weights: Floats) -> "Blend":
+    def linear(cls, weights: Floats) -> Blend:
         none = np.zeros(0, np.float32)
         return cls(weights.astype(np.float32), none.reshape(0, len(weights)), none, none)
 
@@ -48,15 +48,15 @@ class Examples:
     weight: Floats
 
     @classmethod
-    def room_for(cls, examples: int, features: int, candidates: int) -> "Examples":
+    def room_for(cls, examples: int, features: int, candidates: int) -> Examples:
         shapes = (examples, features, candidates), (examples, candidates), examples
         return cls(*(np.empty(shape, np.float32) for shape in shapes))
 
-    def put(self, first: int, others: "Examples") -> None:
+    def put(self, first: int, others: Examples) -> None:
         for own, other in zip(vars(self).values(), vars(others).values(), strict=True):
             own[first : first + len(others)] = other
 
-    def take(self, rows: Ints | slice) -> "Examples":
+    def take(self, rows: Ints | slice) -> Examples:
         return Examples(self.features[rows], self.padding[rows], self.weight[rows])
 
     def loss(self, blend: Blend) -> float:
@@ -87,7 +87,7 @@ class Trainer:
         sample = some.features.transpose(1, 0, 2)[:, some.padding == 0]
         # The floor keeps a feature that hardly varies here from getting a weight that is huge where it does.
         mean, spread = sample.mean(axis=1), np.maximum(sample.std(axis=1), 0.2)
-        centre = [default.direct * spread, 0, 0, 0]
+        centre: list[Floats | float] = [default.direct * spread, 0, 0, 0]
         hidden = random.normal(0, len(mean) ** -0.5, (self.units, len(mean)))
         start = [centre[0], hidden, np.zeros(self.units), random.normal(0, 0.1, self.units)]
         weights = [np.array(array, np.float32) for array in start]

@@ -31,7 +31,7 @@ class Past:
         user = owners(self.starts)[order]
         return np.stack([order, starts[user], starts[1:][user]], axis=1, dtype=np.int32)
 
-    def without(self, entries: Ints) -> "Past":
+    def without(self, entries: Ints) -> Past:
         kept = np.ones(len(self.item), bool)
         kept[entries] = False
         return Past(starts_of(kept)[self.starts], self.item[kept], self.strength[kept], self.liking[kept])

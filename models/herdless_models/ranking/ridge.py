@@ -69,6 +69,8 @@ class Ridge:
 
 def _solve(gram: Floats, cross: Floats | None) -> Floats:
     """B from G + Λ, and C unless it is G. That its diagonal be 0 is met by moving C's, as in EASE (Steck 2019)."""
+    if not len(gram):
+        return gram
     # SciPy's stays in single precision, which is three times as fast.
     from scipy.linalg import inv
 

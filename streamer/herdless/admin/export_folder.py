@@ -55,5 +55,5 @@ def write_export(tables: TableReader, folder: Path, covered: Coverage) -> Manife
 def read_manifest(folder: Path) -> Manifest:
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         raise InputError(f"{folder} is not a finished export: it has no readable {MANIFEST}") from None

@@ -18,7 +18,7 @@ class Coverage:
     """Those that the topics had then. An export of format 1 has none."""
 
     @classmethod
-    def of(cls, tables: TableReader) -> "Coverage":
+    def of(cls, tables: TableReader) -> Coverage:
         """Some of those records may still be on their way through the internal topics."""
         return cls(tables.control.offsets(), tables.control.topic_ids({}))
 

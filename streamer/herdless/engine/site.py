@@ -91,7 +91,7 @@ class Site:
         model = refit_crowd(InMemory(self.activity, self.directory), scale, settings)
         return Recommender(model, self._users[1], lambda _: self.directory, scale, settings)
 
-    def recommendations(self, settings: RecommendingSettings) -> Iterator["Recommendations"]:
+    def recommendations(self, settings: RecommendingSettings) -> Iterator[Recommendations]:
         """The list of every user with a standing rating or choice."""
         recommender, users = self.recommender(settings), np.arange(len(self.activity))
         for first in range(0, len(users), RECORDS_AT_ONCE):

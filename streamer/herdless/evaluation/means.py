@@ -15,7 +15,7 @@ class Mean:
     """The standard error; None with fewer than two users."""
 
     @classmethod
-    def of_totals(cls, totals: Floats, events: Ints | Floats) -> "Mean":
+    def of_totals(cls, totals: Floats, events: Ints | Floats) -> Mean:
         """From each user's total and number of events."""
         users, count = np.count_nonzero(events), events.sum()
         if not users:
@@ -25,7 +25,7 @@ class Mean:
         return cls(value, float(np.sqrt(scatter * users / (users - 1)) / count) if users > 1 else None)
 
     @classmethod
-    def of(cls, values: Floats, user: Ints) -> "Mean":
+    def of(cls, values: Floats, user: Ints) -> Mean:
         return cls.of_totals(np.bincount(user, values).astype(float), np.bincount(user))
 
     def shown(self, factor: float = 1, decimals: int = 3) -> str:

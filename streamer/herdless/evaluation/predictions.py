@@ -54,7 +54,7 @@ class PaperPredictors:
 
     def refit(self, crowd: Activity) -> None:
         tallies = self.tallies(crowd)
-        self._site_mean = (tallies.reward.sum() + 0.5) / (tallies.ratings.sum() + 1)
+        self._site_mean = float((tallies.reward.sum() + 0.5) / (tallies.ratings.sum() + 1))
         self._groups = {}
         for picks in GROUP_SIZES:
             sets = preferred_sets(tallies, picks)

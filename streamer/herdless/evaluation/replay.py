@@ -42,7 +42,8 @@ class Timeline:
     @cached_property
     def first_meetings(self) -> Ints:
         """The events in which a user has an item for the first time."""
-        return np.sort(np.unique(self.user * len(self.site.directory) + self.item, return_index=True)[1])
+        firsts: Ints = np.unique(self.user * len(self.site.directory) + self.item, return_index=True)[1]
+        return np.sort(firsts)
 
     def keys(self, events: Ints | slice) -> Keys:
         return self.site.directory.keys[self.item[events]]

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache, partial
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from herdless.events.details import Details
 from herdless.events.texts import Texts
 from herdless_models.arrays import Bools, Ints, Keys
-
-T = TypeVar("T")
 
 WITHDRAWN = 255
 """The `level` of a withdrawal. It is above every real level, so that it wins a tie."""
@@ -23,7 +21,7 @@ VERDICTS = ("undo", "genuine", "fake")
 UNDO, GENUINE, FAKE = range(len(VERDICTS))
 
 
-def optional(absent: Callable[[int], T]) -> T:
+def optional[T](absent: Callable[[int], T]) -> T:
     """A column that may be left out, and is then `absent(rows)`."""
     return cast(T, field(default=None, metadata={"absent": absent}))
 

@@ -26,7 +26,7 @@ class Cells:
     known_types: frozenset[type] | None = None
 
     @classmethod
-    def filled(cls, value: Any, rows: int) -> "Cells":
+    def filled(cls, value: Any, rows: int) -> Cells:
         return cls([value], np.zeros(rows, np.int32))
 
     @cached_property
@@ -43,7 +43,7 @@ class Cells:
         """From an array with an entry for each value, one with an entry for each row."""
         return by_value if self.codes is None else by_value[self.codes]
 
-    def distinct(self) -> "Cells":
+    def distinct(self) -> Cells:
         """The same rows with each value once unless they are few, so that a rule judges it once."""
         if len(self.values) < FEW:
             return self
@@ -75,7 +75,7 @@ class Cells:
             lambda value: not wanted.isdisjoint(map(comparable, value if isinstance(value, list) else [value]))
         )
 
-    def replaced(self, rows: Bools, other: "Cells") -> "Cells":
+    def replaced(self, rows: Bools, other: Cells) -> Cells:
         """These cells, with the other's in some rows."""
         if not rows.any():
             return self
@@ -87,7 +87,7 @@ class Cells:
     def at(self, row: int) -> Any:
         return self.values[row if self.codes is None else self.codes[row]]
 
-    def __getitem__(self, rows: Ints) -> "Cells":
+    def __getitem__(self, rows: Ints) -> Cells:
         if self.codes is None:
             return Cells(pick(self.values, rows), None, self.known_types)
         return Cells(self.values, self.codes[rows], self.known_types)
@@ -99,7 +99,7 @@ class Cells:
 def factorised(values: list[Any]) -> tuple[list[Any], Ints]:
     """The distinct values, and the place of each value among them."""
     first_rows: dict[Any, int] = {}
-    first_row = np.fromiter(map(first_rows.setdefault, values, range(len(values))), np.int64, len(values))
+    first_row = np.fromiter(map(first_rows.setdefault, values, range(len(values)), strict=True), np.int64, len(values))
     places = np.cumsum(first_row == np.arange(len(values)), dtype=np.int32) - 1
     return list(first_rows), places[first_row]
 

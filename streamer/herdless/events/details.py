@@ -38,12 +38,12 @@ class Details:
     """The fields in which some row may differ from the default."""
 
     @classmethod
-    def of(cls, rows: int, **columns: NDArray[Any]) -> "Details":
+    def of(cls, rows: int, **columns: NDArray[Any]) -> Details:
         typed = {name: np.asarray(column, FIELDS[name].dtype) for name, column in columns.items()}
         return cls(rows, typed).trimmed()
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Details"]) -> "Details":
+    def concatenate(cls, parts: Sequence[Details]) -> Details:
         names = [name for name in FIELDS if any(name in part.used for part in parts)]
         columns = {name: np.concatenate([part.column(name) for part in parts]) for name in names}
         return cls(sum(map(len, parts)), columns)
@@ -99,13 +99,13 @@ class Details:
         stated: Bools = ~np.isnan(column) if np.isnan(default) else column != default
         return stated
 
-    def plus(self, **columns: NDArray[Any]) -> "Details":
+    def plus(self, **columns: NDArray[Any]) -> Details:
         return Details.of(self.rows, **self.used | columns)
 
-    def without(self, *names: str) -> "Details":
+    def without(self, *names: str) -> Details:
         return Details(self.rows, {name: column for name, column in self.used.items() if name not in names})
 
-    def trimmed(self) -> "Details":
+    def trimmed(self) -> Details:
         """Without the fields that no row uses."""
         return self.without(*(name for name in self.used if not self.stated(name).any()))
 
@@ -117,7 +117,7 @@ class Details:
                 rows[row][name] = column[row].item()
         return rows
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Details":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Details:
         count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
         if not isinstance(rows, slice) and rows.dtype == bool:
             count = int(np.count_nonzero(rows))

@@ -39,7 +39,7 @@ def encode(events: Events, scale: Scale, names: NamedValues = ()) -> list[bytes]
     written = [name for name in FIELDS[mapping.kind] if name in values and mapping.paths_of(name)]
     fields: list[Any] = [(name, Any, msgspec.field(default=None, name=mapping.paths_of(name)[0])) for name in written]
     struct = msgspec.defstruct("Event", fields, gc=False, omit_defaults=True)
-    return list(map(msgspec.json.encode, map(struct, *map(values.__getitem__, written))))
+    return list(map(msgspec.json.encode, map(struct, *map(values.__getitem__, written), strict=True)))
 
 
 def _values(events: Events, scale: Scale) -> Values:

@@ -66,7 +66,7 @@ def is_change(document: Any) -> bool:
 class ConnectJson:
     """Parses what Kafka Connect's JSON converter writes. A schema is most of its record, so each is parsed once."""
 
-    def __init__(self, usual: "msgspec.json.Decoder[Any]" = _ANY) -> None:
+    def __init__(self, usual: msgspec.json.Decoder[Any] = _ANY) -> None:
         """`usual` is tried first on each batch, and used if it can read every payload."""
         self._usual = usual
         self._head: bytes | None = None
@@ -251,7 +251,7 @@ def _decimal_places(schema: Any) -> Places | None:
             fields = {field["field"]: field for field in fields["after"]["fields"]}
         decimals = [name for name, field in fields.items() if field.get("name", "").endswith(".data.Decimal")]
         return {name: int(fields[name]["parameters"]["scale"]) for name in decimals}
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         return None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import NoneType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from herdless.events.values import read_flag, read_moment, read_text
 from herdless.settings.mapping import EXTRAS, Mapping
 from herdless_models.arrays import Bools, Ints
 
-T = TypeVar("T")
-
 
 class Judge:
     """Turns the cells of a field into a typed column. A refused row holds a placeholder.
@@ -31,7 +29,7 @@ class Judge:
         self.mapping, self.rows = mapping, rows
         self.refusals = Refusals(len(rows))
 
-    def each(
+    def each[T](
         self, name: str, read: Callable[[Any], T], absent: T, excused: Bools | None = None
     ) -> tuple[list[T], Cells]:
         """What `read` makes of each distinct value, and the cells that say which row has which."""
@@ -107,7 +105,7 @@ class Judge:
     def refuse(self, rows: Bools, reason: Reason | Callable[[int], Reason], excused: Bools | None = None) -> None:
         self.refusals.refuse(rows if excused is None else rows & ~excused, reason)
 
-    def _read(self, name: str, cells: Cells, read: Callable[[Any], T], absent: T, excused: Bools | None) -> list[T]:
+    def _read[T](self, name: str, cells: Cells, read: Callable[[Any], T], absent: T, excused: Bools | None) -> list[T]:
         values, errors = [], {}
         for code, value in enumerate(cells.values):
             try:

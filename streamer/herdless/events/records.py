@@ -115,7 +115,7 @@ class JsonParser:
             return list(map(attrgetter(f"key{self._keys.index(key)}"), parsed))
         return [record.get(key) for record in parsed]
 
-    def _decoder(self, checked: bool) -> "msgspec.json.Decoder[Any]":
+    def _decoder(self, checked: bool) -> msgspec.json.Decoder[Any]:
         fields: list[Any] = []
         for number, (key, types) in enumerate(self._types.items()):
             # Without `int` beside it, `float` would take whole numbers for floats.
@@ -127,7 +127,7 @@ class JsonParser:
 
 
 def parse_json(
-    decoder: "msgspec.json.Decoder[Any]", values: Sequence[Any], longest: int = limits.MAX_RECORD_BYTES
+    decoder: msgspec.json.Decoder[Any], values: Sequence[Any], longest: int = limits.MAX_RECORD_BYTES
 ) -> tuple[list[Any], Ints, dict[int, str]]:
     """The records that are readable and within the limits, the number of each, and the reason for each other."""
     refused: dict[int, str] = {}

@@ -33,7 +33,7 @@ class Rows:
     unrated: int = 0
     """How many rows were left out for having no rating."""
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         rank = None if self.rank is None else self.rank[rows]
         anonymous = None if self.anonymous is None else self.anonymous[rows]
         cells = {name: column[rows] for name, column in self.cells.items()}
@@ -93,7 +93,7 @@ def _one_per_item(rows: Rows, kind: str) -> Rows:
             own = np.array(through, bool)[record]
             cells[name] = cells[name].replaced(own, Cells([values[at][n] if through[at] else None for at, n in places]))
         if name == "event_id":
-            lines = Cells(list(map(_line_id, cells[name].tolist(), cells[field].values)))
+            lines = Cells(list(map(_line_id, cells[name].tolist(), cells[field].values, strict=True)))
             cells[name] = cells[name].replaced(listed[record] & ~own, lines)
     return Rows(cells, record, rank)
 

@@ -28,15 +28,15 @@ class Texts:
     values: list[str]
 
     @classmethod
-    def of(cls, rows: list[str]) -> "Texts":
+    def of(cls, rows: list[str]) -> Texts:
         return cls(np.arange(len(rows), dtype=np.int32), rows)
 
     @classmethod
-    def absent(cls, rows: int) -> "Texts":
+    def absent(cls, rows: int) -> Texts:
         return cls(np.zeros(rows, np.int32), [""])
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Texts"]) -> "Texts":
+    def concatenate(cls, parts: Sequence[Texts]) -> Texts:
         values: list[str] = []
         codes = []
         for part in parts:
@@ -65,17 +65,17 @@ class Texts:
         keys, first, place = np.unique(texts.value_keys, return_index=True, return_inverse=True)
         return keys, pick(texts.values, first), place.astype(np.int32)[texts.codes]
 
-    def compact(self) -> "Texts":
+    def compact(self) -> Texts:
         """The same rows, with each value once and in order of key."""
         _, values, codes = self.distinct()
         return Texts(codes, values)
 
-    def trimmed(self) -> "Texts":
+    def trimmed(self) -> Texts:
         """The same rows without unused values."""
         used, codes = distinct(self.codes, len(self.values))
         return self if len(used) == len(self.values) else Texts(codes.astype(np.int32), pick(self.values, used))
 
-    def replaced(self, rows: Ints, texts: list[str]) -> "Texts":
+    def replaced(self, rows: Ints, texts: list[str]) -> Texts:
         """With other texts in these rows."""
         codes = self.codes.astype(np.int32)
         codes[rows] = len(self.values) + np.arange(len(rows))
@@ -84,7 +84,7 @@ class Texts:
     def tolist(self) -> list[str]:
         return pick(self.values, self.codes)
 
-    def __getitem__(self, rows: Ints | slice) -> "Texts":
+    def __getitem__(self, rows: Ints | slice) -> Texts:
         return Texts(self.codes[rows], self.values)
 
     def __len__(self) -> int:

@@ -83,7 +83,7 @@ class Layout:
     """The field of each column, or "" if the column is to be left out."""
 
     @classmethod
-    def parse(cls, kind: str, written: str | None, flag: str) -> "Layout":
+    def parse(cls, kind: str, written: str | None, flag: str) -> Layout:
         """Read `field=column,...` or `field,field,...`, where `-` leaves one out."""
         layout = cls(kind, flag)
         if not written:

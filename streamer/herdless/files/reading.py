@@ -35,7 +35,7 @@ def side_files(files: FileSettings) -> dict[str, InputFile]:
 
 def read_site(
     path: Source | None, files: FileSettings, scoring: ScoringSettings, choices: Source | None = None
-) -> "Site":
+) -> Site:
     """A site from its ratings, its choices and the side files. It needs at least one rating or choice."""
     from herdless.engine.site import Site
 

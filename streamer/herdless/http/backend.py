@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from herdless.errors import HerdlessError, InputError
 from herdless.http.errors import RequestError, busy, unavailable
@@ -13,7 +13,6 @@ from herdless.http.session import FRESH, OutdatedError, Session
 from herdless.settings.worker import Settings
 from herdless.tables.connection import REDIS_ERRORS
 
-T = TypeVar("T")
 MOST_WAITING = 256
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,7 @@ class Lane:
         self._carries, self._room = carries, room
         self._thread = ThreadPoolExecutor(1)
 
-    async def run(self, job: Callable[[], T]) -> T:
+    async def run[T](self, job: Callable[[], T]) -> T:
         if not self._room:
             raise busy(self._carries)
         self._room -= 1
@@ -47,7 +46,7 @@ class Backend:
         self._quick, self._slow = Lane("requests waiting", MOST_WAITING), Lane("costly requests waiting", 16)
         self._upkeep = Lane("upkeep", 1)
 
-    async def quick(self, job: Callable[[Session], T]) -> T:
+    async def quick[T](self, job: Callable[[Session], T]) -> T:
         """For a few milliseconds' work. Such jobs take turns, so they may use the session's caches."""
 
         def attended(session: Session) -> T:
@@ -56,7 +55,7 @@ class Backend:
 
         return await self._run(self._quick, attended)
 
-    async def slow(self, job: Callable[[Session], T]) -> T:
+    async def slow[T](self, job: Callable[[Session], T]) -> T:
         """For work that quick jobs should not queue behind."""
         await self._run(self._quick, Session.attend)
         return await self._run(self._slow, job)
@@ -75,12 +74,12 @@ class Backend:
                 await asyncio.sleep(5)
             await asyncio.sleep(FRESH)
 
-    async def _run(self, lane: Lane, job: Callable[[Session], T]) -> T:
+    async def _run[T](self, lane: Lane, job: Callable[[Session], T]) -> T:
         self._require_session()
         # The session may be lost while the job waits, and then it must not wait for Redis as well.
         return await lane.run(lambda: self._guarded(lambda: self._on_current(job)))
 
-    def _on_current(self, job: Callable[[Session], T]) -> T:
+    def _on_current[T](self, job: Callable[[Session], T]) -> T:
         """No request fails because a rebuild has switched the tables."""
         try:
             return job(self._require_session())
@@ -93,7 +92,7 @@ class Backend:
             return session
         raise unavailable(self.trouble)
 
-    def _guarded(self, job: Callable[[], T]) -> T:
+    def _guarded[T](self, job: Callable[[], T]) -> T:
         try:
             return job()
         except InputError:

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from herdless.http.backend import MOST_WAITING, Backend
 from herdless.http.errors import busy
 from herdless.http.session import Session
 
-Q = TypeVar("Q")
-A = TypeVar("A")
-Job = Callable[[Session, list[Q]], list[A]]
+type Job[Q, A] = Callable[[Session, list[Q]], list[A]]
 """Gives an answer to each question. No answer may depend on the other questions."""
 Waiting = list[tuple[Any, asyncio.Future[Any]]]
 
@@ -29,7 +27,7 @@ class Batches:
         self._tasks: set[asyncio.Task[None]] = set()
         self._turn = asyncio.Lock()
 
-    async def ask(self, job: Job[Q, A], question: Q, terms: Hashable = None) -> A:
+    async def ask[Q, A](self, job: Job[Q, A], question: Q, terms: Hashable = None) -> A:
         """Questions share a batch if they have the same `job` and `terms`."""
         if not self._room:
             raise busy("requests waiting")

@@ -61,7 +61,7 @@ class Scan:
     earlier: Keys | None
     """The leaders of the last whole pass."""
 
-    def __init__(self, session: Session, wanted: Filter, last: "Scan | None") -> None:
+    def __init__(self, session: Session, wanted: Filter, last: Scan | None) -> None:
         self.session, self.earlier = session, last.settled if last else None
         self.leaders = session.tables.directory(np.zeros(0, np.uint64))
         self.began = self.asked_at = time.monotonic()

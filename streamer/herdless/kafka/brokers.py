@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka.abc import AbstractTokenProvider
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
@@ -28,8 +28,6 @@ SLOW_SECONDS = 1.0
 """After so long without an answer, another broker is asked too."""
 CONNECT_SECONDS = 8.0
 """For a connection and its login."""
-
-T = TypeVar("T")
 
 
 def client_options(settings: ConnectionSettings) -> dict[str, Any]:
@@ -65,7 +63,7 @@ async def find_broker(settings: ConnectionSettings) -> str:
         await asyncio.to_thread(tokens_for(settings).token)
     try:
         return await _first_answer(partial(greet, address) for address in _shuffled(addresses))
-    except (SaslAuthenticationFailed, UnsupportedSaslMechanismError):
+    except SaslAuthenticationFailed, UnsupportedSaslMechanismError:
         raise DeniedError(
             f"Kafka at {settings.kafka} refused the login; check --kafka-sasl and its user, password or token"
         ) from None
@@ -164,7 +162,7 @@ class _Connection(AIOKafkaConnection):  # type: ignore[misc]
         return _BearerLogin(sasl_oauth_token_provider=self._sasl_oauth_token_provider)
 
 
-async def _first_answer(attempts: Iterable[Callable[[], Coroutine[Any, Any, T]]]) -> T:
+async def _first_answer[T](attempts: Iterable[Callable[[], Coroutine[Any, Any, T]]]) -> T:
     """Each attempt starts once the one before has failed or is slow. If all fail, the most telling error is raised."""
     waiting, running = list(attempts), set[asyncio.Task[T]]()
     errors: list[BaseException] = []
@@ -183,5 +181,5 @@ async def _first_answer(attempts: Iterable[Callable[[], Coroutine[Any, Any, T]]]
     raise min(errors, key=lambda error: isinstance(error, (OSError, KafkaConnectionError)))
 
 
-def _shuffled(some: Iterable[T]) -> list[T]:
+def _shuffled[T](some: Iterable[T]) -> list[T]:
     return sorted(some, key=lambda _: random.random())

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.admin import ConfigResource
@@ -22,7 +22,6 @@ FAILOVER_SECONDS = 30
 """How long a request is repeated while some broker answers. A stock cluster takes 9 to 15 s to drop a silent one."""
 RETRY_PAUSE = 0.25
 
-T = TypeVar("T")
 Offsets = dict[tuple[str, int], int]
 
 
@@ -93,7 +92,7 @@ class Cluster:
     def delete_before(self, offsets: Offsets) -> None:
         self._ask(KafkaAdminClient.delete_records, {TopicPartition(*place): at for place, at in offsets.items()})
 
-    def _ask(self, request: Callable[..., T], *arguments: Any) -> T:
+    def _ask[T](self, request: Callable[..., T], *arguments: Any) -> T:
         deadline = time.monotonic() + FAILOVER_SECONDS
         while True:
             try:

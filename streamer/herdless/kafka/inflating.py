@@ -7,10 +7,10 @@ import gzip
 import io
 import struct
 from collections.abc import Callable, Iterator
+from compression import zstd
 from typing import IO, Any, NamedTuple
 
 import lz4.frame
-import zstandard
 from aiokafka.codec import snappy_decode
 
 PIECE_BYTES = 1 << 20
@@ -27,7 +27,7 @@ _OPENERS: dict[int, Callable[[IO[bytes]], Any]] = {
     # Snappy inflates at most 22 times.
     2: lambda packed: io.BytesIO(snappy_decode(packed.read())),
     3: lz4.frame.open,
-    4: lambda packed: zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True),
+    4: zstd.open,
 }
 
 

@@ -97,7 +97,7 @@ class BatchProducer:
             for place in places:
                 producer._txn_manager.maybe_add_partition_to_txn(TopicPartition(*place))
 
-    def close(self) -> "asyncio.Task[None]":
+    def close(self) -> asyncio.Task[None]:
         """Abandon whatever has not been acknowledged. There is no need to wait for the result."""
         task = asyncio.create_task(_abandon(self._producer))
         _closing.add(task)

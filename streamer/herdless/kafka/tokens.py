@@ -50,7 +50,7 @@ class Tokens:
         if path := settings.kafka_token_file:
             try:
                 return _Grant(path.read_text("ascii").strip(), expires_in=0)
-            except (OSError, UnicodeDecodeError):
+            except OSError, UnicodeDecodeError:
                 raise DeniedError(f"cannot read a token from {path}; check --kafka-token-file") from None
         return _ask_server(settings)
 
@@ -91,7 +91,7 @@ def _sign_for_msk(settings: ConnectionSettings) -> _Grant:
         raise InputError(f"--kafka-sasl {AWS_MSK_IAM} needs herdless's `msk` extra: pip install '.[msk]'") from None
     try:
         token, expires_at_ms = MSKAuthTokenProvider.generate_auth_token(settings.kafka_aws_region)
-    except (AttributeError, ValueError):  # The signer's two ways of finding none.
+    except AttributeError, ValueError:  # The signer's two ways of finding none.
         raise DeniedError("found no AWS credentials to log in to Kafka with") from None
     except (BotoCoreError, ClientError) as error:
         raise DeniedError(f"cannot get AWS credentials to log in to Kafka with ({error})") from None

@@ -40,7 +40,7 @@ class Tables:
         self.scale = Scale(*(stored["scale"][name] for name in ("low", "high", "step")))
 
     @classmethod
-    def find(cls, client: Client, prefix: str) -> "Tables | None":
+    def find(cls, client: Client, prefix: str) -> Tables | None:
         stored = msgspec.json.decode(client.get(f"{prefix}:deployment") or b"{}")
         return cls(client, stored) if stored.get("format") == 1 else None
 

@@ -77,4 +77,4 @@ def telling(items: Directory, by: Order, least: int) -> Bools:
 def entries(items: Directory) -> list[Entry]:
     titles = [title or None for title in items.title.tolist()]
     columns = [getattr(items, name).tolist() for name in Entry.__struct_fields__[2:]]
-    return list(map(Entry, items.name.tolist(), titles, *columns))
+    return list(map(Entry, items.name.tolist(), titles, *columns, strict=True))

@@ -25,12 +25,12 @@ class Export:
     """Each is a kind and some of its events as JSON, which can be read on another scale."""
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "Export":
+    def in_folder(cls, folder: Path) -> Export:
         manifest = read_manifest(folder)
         return cls(manifest.scale, manifest.coverage, _read(folder, manifest.events))
 
     @classmethod
-    def of(cls, tables: TableReader) -> "Export":
+    def of(cls, tables: TableReader) -> Export:
         batches = ((kind_of(events), encode(events, tables.scale)) for events in filter(len, export_events(tables)))
         return cls(tables.scale, Coverage.of(tables), batches)
 

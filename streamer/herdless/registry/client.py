@@ -27,7 +27,7 @@ class Schema:
     format: str
     """`avro`, `protobuf` or `json`."""
     text: str
-    references: dict[str, "Schema"]
+    references: dict[str, Schema]
     """The schemas that it imports, by the names that it gives them."""
 
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import field
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def setting(
+def setting[T](
     default: T,
     description: str,
     *,

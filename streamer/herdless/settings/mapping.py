@@ -70,7 +70,7 @@ class Mapping:
             raise InputError(f"dates must be one of {', '.join(DATE_STYLES)}, not {self.dates!r}")
 
     @classmethod
-    def from_table(cls, kind: str, table: dict[str, Any], changes: bool = False) -> "Mapping":
+    def from_table(cls, kind: str, table: dict[str, Any], changes: bool = False) -> Mapping:
         """From those keys of a source's TOML table that are among `KEYS`."""
         fields, where, values, defaults = (_table(table, key) for key in ("fields", "where", "values", "defaults"))
         if not isinstance(table.get("category_separator", ""), str):
@@ -92,7 +92,7 @@ class Mapping:
         )
 
     @classmethod
-    def from_flag(cls, kind: str, names: NamedValues = ()) -> "Mapping":
+    def from_flag(cls, kind: str, names: NamedValues = ()) -> Mapping:
         """From `--fields`, which serves every kind at once."""
         known = {name for fields in FIELDS.values() for name in fields}
         if unknown := dict(names).keys() - known:

@@ -24,7 +24,7 @@ class Scale:
             raise ValueError(f"{self} has {self.levels} levels, and at most {MAX_LEVELS} are supported")
 
     @classmethod
-    def parse(cls, text: str) -> "Scale":
+    def parse(cls, text: str) -> Scale:
         """Read `LOW:HIGH[:STEP]`."""
         try:
             low, high, step = map(float, (f"{text}:1" if text.count(":") == 1 else text).split(":"))
@@ -48,7 +48,7 @@ class Scale:
         position = (rating - self.low) / self.step
         return round(position) if abs(position - round(position)) < TOLERANCE else None
 
-    def fitted_to(self, ratings: Iterable[float]) -> "Scale | None":
+    def fitted_to(self, ratings: Iterable[float]) -> Scale | None:
         """The coarsest usual scale that holds all these ratings, if there is one."""
         seen = {rating for rating in ratings if math.isfinite(rating)}
         for step in (self.step, 1, 0.5, 0.25, 0.2, 0.1, 5, 10):

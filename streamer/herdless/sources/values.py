@@ -29,12 +29,12 @@ class Values:
         absent = np.array([value is None for value in values])
         return cls(pick(values, np.flatnonzero(~absent)), np.flatnonzero(~absent), np.flatnonzero(absent), {})
 
-    def unframed(self) -> "Values":
+    def unframed(self) -> Values:
         """JSON needs no schema, so the id of one is only cut off."""
         bare = [value[HEADER_BYTES:] if value[:1] == b"\0" and is_framed(value) else value for value in self.present]
         return Values(bare, self.records, self.tombstones, self.refused)
 
-    def read_by(self, reader: FramedReader) -> "Values":
+    def read_by(self, reader: FramedReader) -> Values:
         parsed, places, refused = reader.read(self.present)
         if set(map(type, parsed)) - {dict}:
             refused |= {

@@ -40,10 +40,13 @@ JAVA_OPTIONS = [
     "-Xms256m",
     "-Xmx768m",
     "-XX:+UseSerialGC",
+    "-XX:+UseCompactObjectHeaders",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
     # The optimising compiler would take more CPU from the worker than it saves a broker that mostly copies bytes.
     "-XX:TieredStopAtLevel=1",
+    # The codecs load native libraries.
+    "--enable-native-access=ALL-UNNAMED",
     "-Djava.net.preferIPv4Stack=true",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",

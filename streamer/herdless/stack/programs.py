@@ -29,7 +29,7 @@ class Program(Package):
     """Finds the major version in the output of --version."""
 
 
-JAVA = Program("Java", "java", "openjdk >=17,<26", "lib/jvm/bin", 17, r"(?m)^\w+ (\d+)")
+JAVA = Program("Java", "java", "openjdk >=25,<26", "lib/jvm/bin", 25, r"(?m)^\w+ (\d+)")
 REDIS = Program("Redis", "redis-server", "redis-server >=7,<9", "bin", 7, r"v=(\d+)")
 
 

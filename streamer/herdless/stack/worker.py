@@ -62,5 +62,5 @@ class WorkerProcess:
             with closing(HTTPConnection(self._address, timeout=5)) as connection:
                 connection.request("GET", "/health/ready")
                 return connection.getresponse().status == 200
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return False

@@ -128,7 +128,7 @@ def _mode(nodes: list[Options]) -> bytes:
     """Of the first that answers."""
     try:
         mode: bytes = _hello(nodes[0])[b"mode"]
-    except (redis.ConnectionError, redis.TimeoutError):
+    except redis.ConnectionError, redis.TimeoutError:
         if len(nodes) == 1:
             raise
         return _mode(nodes[1:])

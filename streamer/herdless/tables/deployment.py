@@ -41,15 +41,15 @@ class Deployment(msgspec.Struct, frozen=True):
     """The counts that rebuilds have changed. Workers may still be started with them."""
 
     @classmethod
-    def new(cls, prefix: str, scale: Scale, shards: int | None, *, rebuilt: bool = False) -> "Deployment":
+    def new(cls, prefix: str, scale: Scale, shards: int | None, *, rebuilt: bool = False) -> Deployment:
         return cls(FORMAT, prefix, secrets.token_hex(4), scale, shards or DEFAULT_SHARDS, rebuilt)
 
-    def successor(self, scale: Scale, shards: int | None) -> "Deployment":
+    def successor(self, scale: Scale, shards: int | None) -> Deployment:
         new = self.new(self.prefix, scale, shards or self.shards, rebuilt=True)
         return msgspec.structs.replace(new, earlier_shards=tuple({*self.earlier_shards, self.shards} - {new.shards}))
 
     @classmethod
-    def load(cls, client: Client, prefix: str) -> "Deployment | None":
+    def load(cls, client: Client, prefix: str) -> Deployment | None:
         stored = client.get(f"{prefix}:deployment")
         if stored is None:
             return None
@@ -60,7 +60,7 @@ class Deployment(msgspec.Struct, frozen=True):
         return msgspec.json.decode(stored, type=cls)
 
     @classmethod
-    def require(cls, client: Client, prefix: str) -> "Deployment":
+    def require(cls, client: Client, prefix: str) -> Deployment:
         if deployment := cls.load(client, prefix):
             return deployment
         raise HerdlessError(

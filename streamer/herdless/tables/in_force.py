@@ -21,11 +21,11 @@ class InForce:
     recommending: RecommendingSettings
 
     @classmethod
-    def of(cls, settings: Settings) -> "InForce":
+    def of(cls, settings: Settings) -> InForce:
         return cls(replace(settings.scoring, scale=Scale()), settings.recommending)
 
     @classmethod
-    def load(cls, client: Client, prefix: str) -> "InForce | None":
+    def load(cls, client: Client, prefix: str) -> InForce | None:
         stored = client.hget(f"{prefix}:settings", "results")
         return msgspec.json.decode(stored, type=cls) if stored else None
 
@@ -38,7 +38,7 @@ class InForce:
         chosen = self.flags_unlike(InForce(ScoringSettings(), RecommendingSettings()))
         return sha256(" ".join(sorted(chosen)).encode()).hexdigest()[:12]
 
-    def flags_unlike(self, other: "InForce") -> list[str]:
+    def flags_unlike(self, other: InForce) -> list[str]:
         """Such as `--model bayesian`, with the value that it has here."""
         own, others = self._values(), other._values()
         return [f"--{name.replace('_', '-')} {value}" for name, value in own.items() if value != others[name]]

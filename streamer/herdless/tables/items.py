@@ -37,7 +37,7 @@ class Heads(Columns):
     """(items, levels). Always exact."""
 
     @classmethod
-    def unpack(cls, blobs: Sequence[bytes | None], levels: int) -> "Heads":
+    def unpack(cls, blobs: Sequence[bytes | None], levels: int) -> Heads:
         head = _head(levels)
         unrated = np.array((0, 0, NEVER, [0] * levels), head).tobytes()
         table = np.frombuffer(b"".join([blob or unrated for blob in blobs]), head)

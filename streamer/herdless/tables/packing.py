@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +15,6 @@ from herdless.events.details import FIELDS, Details
 from herdless.events.texts import Texts
 from herdless_models.arrays import Bools, Floats, Ints, Keys, owners, pick, starts_of, take_rows
 
-C = TypeVar("C", bound=Columns)
 _DTYPES: dict[Any, DTypeLike] = {Keys: np.uint64, Ints: np.int64, Floats: np.float64, Bools: np.bool_}
 FEW_TEXTS = 32
 """Looking for repeats among so few would cost more than they do."""
@@ -51,7 +50,7 @@ def _used_columns(batch: Columns) -> list[Any]:
     return columns
 
 
-def unpack(packed: bytes, *kinds: type[C]) -> C:
+def unpack[C: Columns](packed: bytes, *kinds: type[C]) -> C:
     """A batch that is of one of these kinds."""
     tag, *columns = _decode(packed)
     kind = {kind.TAG: kind for kind in kinds}[tag]
@@ -97,7 +96,7 @@ def pack_rows(batch: Columns) -> list[bytes]:
     return list(map(_encode, zip(*columns, strict=True)))
 
 
-def unpack_rows(kind: type[C], blobs: Iterable[bytes | None]) -> C:
+def unpack_rows[C: Columns](kind: type[C], blobs: Iterable[bytes | None]) -> C:
     """The rows that exist."""
     rows, width, absent = list(map(_decode, filter(None, blobs))), len(fields(kind)), kind.absent_values()
     if len(set(map(len, rows))) > 1:

@@ -35,13 +35,13 @@ class Placement(msgspec.Struct, frozen=True):
     may_cut: bool = True
 
     @classmethod
-    def load(cls, control: Control) -> "Placement":
+    def load(cls, control: Control) -> Placement:
         return msgspec.json.decode(control.client.get(control.key("placement")) or b"{}", type=cls)
 
     def store(self, control: Control, *, replace: bool = True) -> None:
         control.client.set(control.key("placement"), msgspec.json.encode(self), nx=not replace)
 
-    def then(self, phase: Phase, **changes: object) -> "Placement":
+    def then(self, phase: Phase, **changes: object) -> Placement:
         return msgspec.structs.replace(self, phase=phase, step=next_version(self.step), refused_at=0, **changes)
 
     def partitions(self, output: str) -> int:

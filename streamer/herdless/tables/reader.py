@@ -68,7 +68,7 @@ class TableReader:
         self._users, self._items = self._sides.values()
 
     @classmethod
-    def connect(cls, connection: ConnectionSettings) -> "TableReader":
+    def connect(cls, connection: ConnectionSettings) -> TableReader:
         client = connect(connection)
         return cls(client, Deployment.require(client, connection.prefix))
 
@@ -117,7 +117,7 @@ class TableReader:
         return items.read_logs(self._items, keys, heads.chunks, first)
 
     def entries(self, keys: Keys) -> list[Entries]:
-        return list(map(Entries, *self._items.read(keys, *summaries.TABLES)))
+        return list(map(Entries, *self._items.read(keys, *summaries.TABLES), strict=True))
 
     def rated(self, keys: Keys) -> RatedItems:
         """The known ones among these sorted keys, as of now."""

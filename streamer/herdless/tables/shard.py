@@ -25,13 +25,13 @@ _Change = tuple[bytes, str, list[bytes]]
 class FencedError(Exception):
     """A shard is not as this process left it."""
 
-    def __init__(self, *shards: "Shard") -> None:
+    def __init__(self, *shards: Shard) -> None:
         names = " or ".join(shard.name for shard in shards)
         super().__init__(f"{names} was claimed by another process, or Redis went back to an older state")
 
 
 class LostTableError(DeniedError):
-    def __init__(self, shard: "Shard") -> None:
+    def __init__(self, shard: Shard) -> None:
         super().__init__(
             f"Redis has evicted or lost a table of {shard.name}, and going on would count events twice. "
             "Set its maxmemory-policy to noeviction, and run `herdless rebuild`"

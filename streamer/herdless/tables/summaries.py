@@ -36,7 +36,7 @@ class StoredItems:
     bodies: list[bytes]
 
     @classmethod
-    def unpack(cls, blobs: Sequence[Sequence[bytes | None]], levels: int) -> "StoredItems":
+    def unpack(cls, blobs: Sequence[Sequence[bytes | None]], levels: int) -> StoredItems:
         """From these items' entries in TABLES."""
         about, heads, summaries = blobs
         size, whole = HEADER.itemsize, [blob or bytes(HEADER.itemsize) for blob in summaries]
@@ -56,7 +56,7 @@ class StoredItems:
         judged: Bools = (self.headers["verdicts"] != _verdicts_hash(self.about)) & (self.heads.counts > 0)
         return judged
 
-    def take(self, rows: Ints) -> "StoredItems":
+    def take(self, rows: Ints) -> StoredItems:
         bodies = [self.bodies[row] for row in rows.tolist()]
         return StoredItems(self.about.take(rows), self.heads.take(rows), self.headers[rows], bodies)
 
@@ -78,7 +78,14 @@ def pack(rated: RatedItems, chunks: Ints) -> list[bytes]:
     summaries = rated.summaries
     headers = records(HEADER, chunks, _verdicts_hash(rated.about), summaries.totals, summaries.watch)
     heads = pack_ragged(headers, np.arange(len(headers) + 1))
-    return list(map(bytes.__add__, heads, pack_ragged(summaries.blocks.astype("<f4", copy=False), summaries.starts)))
+    return list(
+        map(
+            bytes.__add__,
+            heads,
+            pack_ragged(summaries.blocks.astype("<f4", copy=False), summaries.starts),
+            strict=True,
+        )
+    )
 
 
 def _verdicts_hash(about: Descriptions) -> Keys:

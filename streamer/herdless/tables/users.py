@@ -24,7 +24,7 @@ class Published:
     """The key of its `recommendation_id`."""
 
     @classmethod
-    def unpack(cls, blobs: Sequence[bytes | None]) -> "Published":
+    def unpack(cls, blobs: Sequence[bytes | None]) -> Published:
         size = HEADER.itemsize
         headers = np.frombuffer(b"".join([blob[:size] if blob else bytes(size) for blob in blobs]), HEADER)
         return cls(headers["fit"], headers["list"])
@@ -35,7 +35,7 @@ def put_statistics(writes: Writes, keys: Keys, statistics: UserStatistics, publi
     means = statistics.reward_mean, statistics.log_reward_mean
     options = records(OPTION, statistics.option, statistics.choices, statistics.ratings, *means)
     parts = pack_ragged(headers, np.arange(len(keys) + 1)), pack_ragged(options, statistics.starts)
-    writes.put("statistics", keys, list(map(bytes.__add__, *parts)))
+    writes.put("statistics", keys, list(map(bytes.__add__, *parts, strict=True)))
 
 
 def read_statistics(shards: Shards, key: Keys) -> UserStatistics | None:

@@ -4,9 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, TypeVar
-
-T = TypeVar("T")
+from typing import Any, BinaryIO
 
 LARGE_FILE = 2**20
 
@@ -44,7 +42,7 @@ def watched(file: BinaryIO, description: str) -> Iterator[Any]:
         yield display.wrap_file(file, size, description=description)
 
 
-def counted(parts: Iterable[list[T]], description: str) -> Iterator[list[T]]:
+def counted[T](parts: Iterable[list[T]], description: str) -> Iterator[list[T]]:
     """The parts, with a running count of their entries."""
     done = 0
     with working(description) as describe:

@@ -52,7 +52,7 @@ def test_the_cache_is_filled_again_after_an_interruption_and_once_by_many(tmp_pa
 @pytest.mark.parametrize(
     ("program", "answer", "good"),
     [
-        (JAVA, "openjdk 17.0.15 2025-04-15", True),
+        (JAVA, "openjdk 17.0.15 2025-04-15", False),
         (JAVA, "java 25 2025-09-16 LTS", True),
         (JAVA, "openjdk 11.0.2 2019-01-15", False),
         (JAVA, "", False),

@@ -19,7 +19,7 @@ POLICIES = {
 """Each policy's module, and its name there."""
 
 
-def policy_named(name: str) -> "Policy":
+def policy_named(name: str) -> Policy:
     module, attribute = POLICIES[name]
     policy: Policy = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     return policy

@@ -8,7 +8,7 @@ from herdless_models.crowd.tallies import Tallies
 
 class Popular:
     def fit(self, crowd: Tallies, tuning: Tuning) -> Parameters:
-        return {"share": crowd.by_option(crowd.choices) / max(crowd.choices.sum(), 1)}
+        return {"share": crowd.by_option(crowd.choices) / max(float(crowd.choices.sum()), 1)}
 
     def index(self, parameters: Parameters, users: Tallies, tuning: Tuning) -> Indices:
         index = np.tile(widened(parameters["share"], users.options), (len(users), 1))

@@ -57,7 +57,7 @@ def fit(
         return [], _with_prior(pooled, parent, 0)
     sizes, site_trend = np.diff(starts), stretches.trend()
     share = (sizes / (sizes + SITE_TREND_ITEMS))[:, None]
-    trends = share * np.array([stretches.trend(rows) for rows in map(slice, starts[:-1], starts[1:])])
+    trends = share * np.array([stretches.trend(rows) for rows in map(slice, starts[:-1], starts[1:], strict=True)])
     trends += (1 - share) * site_trend
     rows, starts = take_rows(starts, np.arange(len(models)), PRIOR_ITEMS)
     blocks, which = Blocks.of(summaries.take(rows)), owners(starts)

@@ -55,14 +55,14 @@ class Estimate:
     error: Floats
 
     @classmethod
-    def unknown(cls, count: int) -> "Estimate":
+    def unknown(cls, count: int) -> Estimate:
         return cls(np.zeros(count), np.full(count, np.inf))
 
     @property
     def evidence(self) -> Floats:
         return self.value / self.error
 
-    def times(self, factor: float, wider: float = 1.0) -> "Estimate":
+    def times(self, factor: float, wider: float = 1.0) -> Estimate:
         """In other units, and with errors that are so many times as large besides."""
         return Estimate(factor * self.value, wider * factor * self.error)
 
@@ -76,7 +76,7 @@ class Finding:
     doubt: float = 0.0
     """A further standard error, common to all groups, that no amount of data removes."""
 
-    def times(self, factor: float, wider: float = 1.0) -> "Finding":
+    def times(self, factor: float, wider: float = 1.0) -> Finding:
         return Finding(self.groups.times(factor, wider), self.site.times(factor, wider), self.doubt)
 
 

@@ -32,7 +32,7 @@ class Qualities:
     means: Floats
 
     @classmethod
-    def of(cls, shape: Floats) -> "Qualities":
+    def of(cls, shape: Floats) -> Qualities:
         tilts = np.interp((len(shape) - 1) * EDGE_SHARES, mean_level(tilted(shape, _SEARCHED)), _SEARCHED)
         return cls(shape, tilts, mean_level(tilted(shape, tilts)))
 

@@ -17,6 +17,6 @@ def harshness(levels: Floats, item: Ints, rater: Ints) -> Floats:
         fair = levels - found
         residual = levels - (np.bincount(item, fair)[item] - fair) / (others_of_item + ITEM_RATINGS)
         others = np.bincount(rater, residual)[rater] - residual
-        between = max(residual @ others / max(others_of_rater.sum(), 1), 1e-9)
+        between = max(float(residual @ others) / max(float(others_of_rater.sum()), 1), 1e-9)
         found = others / (others_of_rater + max(residual.var() / between - 1, 0.5))
     return found

@@ -108,7 +108,7 @@ def _find_rise(stretches: Stretches, rows: slice, rise: Floats, pull: float, tru
     return float(max(credits)), float(chance @ multiple)
 
 
-def _fit_mixture(moments: "_Moments") -> Floats:
+def _fit_mixture(moments: _Moments) -> Floats:
     """Each candidate's share in the site's herding."""
     forms = patterns.forms_of_f(BEFORE.astype(float))
     system = moments.system(np.array([moments.herding(forms[form], conformity) for form, conformity in CANDIDATES]))
@@ -166,7 +166,7 @@ class _Moments:
         typical, chance = PARAMETERS.typical_pull, self.stretches.chance * self.stretch**2
         return patterns.herding(typical * f, conformity, self.stretches.between, chance) / typical
 
-    def system(self, herding: Floats) -> "_System":
+    def system(self, herding: Floats) -> _System:
         """The normal equations for the other causes, followed by these patterns."""
         every = np.concatenate([patterns.other_causes(), herding])
         grams, filters = np.zeros((len(self.classes), len(every), len(every))), []

@@ -32,7 +32,7 @@ class Stretches:
     """For each rating: its flat place in `means`, its rater from 0, and how far it lies from its item's mean."""
 
     @classmethod
-    def of(cls, histories: Histories) -> "Stretches":
+    def of(cls, histories: Histories) -> Stretches:
         histories = histories.between(0, int(EDGES[-1]))
         lengths, item, stretch = histories.lengths, owners(histories.starts), STRETCH[ranks(histories.lengths)]
         levels, rater = histories.levels.astype(np.float64), np.arange(len(item))

@@ -60,7 +60,7 @@ class Heard:
             return population.fit_prior(_with_findings(model, form, found, measured, row), parent, own)
 
         pooled, models = finished(site, -1, default, pool_summaries), []
-        for group, rows in enumerate(map(np.arange, groups.starts[:-1], groups.starts[1:])):
+        for group, rows in enumerate(map(np.arange, groups.starts[:-1], groups.starts[1:], strict=True)):
             own = summaries.take(rows)
             model = finished(population.fit_shape(site, own, CATEGORY_ROUNDS), group, pooled, own)
             # A category that has just enough items for a model of its own starts from the one that it had.
@@ -136,7 +136,8 @@ def _with_report(model: CategoryModel, summaries: Summaries, histories: Historie
     if not model.corrected:
         return model
     herding = herding_adjustments(model, summaries.take(np.arange(min(len(summaries), EFFECT_ITEMS))))
-    return with_growth(structs.replace(model, effect=_rounded(np.sqrt(np.mean(herding**2)))), histories.lengths.max())
+    model = structs.replace(model, effect=_rounded(np.sqrt(np.mean(herding**2))))
+    return with_growth(model, int(histories.lengths.max()))
 
 
 def _without_campaigns(histories: Histories) -> Histories:

@@ -91,7 +91,7 @@ def joint_evidence(estimates: list[Estimate]) -> Floats:
     """That any of them differs from 0, in standard errors. It allows for there being several to choose from."""
     from scipy.special import log_ndtr, ndtri_exp
 
-    log_chance = np.log(2) + log_ndtr(-np.max([np.abs(each.evidence) for each in estimates], axis=0))
+    log_chance = np.log(2) + log_ndtr(-np.abs([each.evidence for each in estimates]).max(axis=0))
     # 1 - (1 - p)^k is p times this sum, which stays exact where p is too small for a float.
     choices = sum((-np.expm1(log_chance)) ** power for power in range(len(estimates)))
     evidence: Floats = np.abs(ndtri_exp(log_chance + np.log(choices / 2)))

@@ -43,7 +43,7 @@ class Exposures:
     """The means of all earlier ratings, and of the last few. 0 if there are none."""
 
     @classmethod
-    def of(cls, histories: Histories, counted: Bools, group: Ints) -> "Exposures":
+    def of(cls, histories: Histories, counted: Bools, group: Ints) -> Exposures:
         """Of items in these groups."""
         item, level = owners(histories.starts), histories.levels.astype(np.float32)
         time = histories.column("time") if "time" in histories.known else ranks(histories.lengths)
@@ -70,7 +70,7 @@ class Exposures:
     def __len__(self) -> int:
         return len(self.item)
 
-    def where(self, kept: Bools) -> "Exposures":
+    def where(self, kept: Bools) -> Exposures:
         return Exposures(*(getattr(self, field.name)[kept] for field in fields(self)))
 
     def before(self, values: Floats | Bools) -> Floats:

@@ -20,11 +20,11 @@ TRUSTED_RATINGS = 20
 
 @dataclass(frozen=True)
 class Study:
-    blind: "blind.BlindResult | None" = None
-    rounding: "rounding.RoundingResult | None" = None
+    blind: blind.BlindResult | None = None
+    rounding: rounding.RoundingResult | None = None
 
     @classmethod
-    def of(cls, histories: Histories, counted: Bools, group: Ints, n_groups: int, steps: Steps | None) -> "Study":
+    def of(cls, histories: Histories, counted: Bools, group: Ints, n_groups: int, steps: Steps | None) -> Study:
         """Of items in these groups, or in group `n_groups` if in none. Ratings that are not `counted` were on show."""
         seen = Exposures.of(histories, counted, group)
         trial = Trial.of(seen)

@@ -42,7 +42,7 @@ class Trial:
     """How far above the average on show the rater was before the experiment began. 0 if they were not there."""
 
     @classmethod
-    def of(cls, seen: Exposures) -> "Trial | None":
+    def of(cls, seen: Exposures) -> Trial | None:
         """None if there is nothing to compare."""
         counted = seen.weight > 0
         times = seen.time[seen.blind & counted]
@@ -65,7 +65,7 @@ class Trial:
         columns = (each.astype(np.float32) for each in (share, on_show, quality, generosity[rater]))
         return cls(seen, rater, weight, *columns)
 
-    def where(self, kept: Bools) -> "Trial":
+    def where(self, kept: Bools) -> Trial:
         return Trial(self.seen.where(kept), *(getattr(self, field.name)[kept] for field in fields(self)[1:]))
 
     @property

@@ -75,7 +75,7 @@ def read_case(tables: TableReader, found: Found, count: int, offset: int = 0) ->
 def read_time(text: str) -> int:
     try:
         return parse_iso(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{text[:60]!r} is not a time such as 2026-03-01T12:00:00Z") from None
 
 

@@ -101,7 +101,7 @@ def command(
 
 def _steps(
     file: Path | None, files: FileSettings, scoring: ScoringSettings, blind_share: float, count: int
-) -> Iterator[list["Events"]]:
+) -> Iterator[list[Events]]:
     from herdless.engine.scoring.model_set import steps_of
     from herdless.files.reading import read_catalog, read_events
     from herdless.stack.demo.marketplace import Marketplace

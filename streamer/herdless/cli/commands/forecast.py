@@ -73,7 +73,7 @@ def command(
         click.echo(f"These are the {SHOWN} most rated of {len(rated):,} items. Use --out for all, or --item for one.")
 
 
-def _algorithm_3(epsilon: float, delta: float, ratings: int) -> "Method":
+def _algorithm_3(epsilon: float, delta: float, ratings: int) -> Method:
     from herdless_models.herding.sampling import sample_size, sampled_forecast
 
     if not (epsilon > 0 and delta > 0):
@@ -87,7 +87,7 @@ def _algorithm_3(epsilon: float, delta: float, ratings: int) -> "Method":
     return partial(sampled_forecast, paths=paths)
 
 
-def _print(records: Iterable["ItemForecast"], titles: list[str], ahead: int, injected: bool) -> None:
+def _print(records: Iterable[ItemForecast], titles: list[str], ahead: int, injected: bool) -> None:
     from herdless.terminal.printing import print_table
 
     headings = ["Item", *["Title"] * any(titles), "Ratings", "Mean now", "Next mean", "Mean after", "Low", "High"]

@@ -26,7 +26,7 @@ class Activity:
     """Whether the entry is a choice that carried a `recommendation_id`."""
     details: Details = NO_DETAILS
 
-    impressions: "Activity | None" = None
+    impressions: Activity | None = None
     """The items that the same users were shown, if any were. Their `level` means nothing."""
 
     def __post_init__(self) -> None:
@@ -34,7 +34,7 @@ class Activity:
             object.__setattr__(self, "details", Details.of(len(self.item)))
 
     @classmethod
-    def concatenate(cls, parts: list["Activity"]) -> "Activity":
+    def concatenate(cls, parts: list[Activity]) -> Activity:
         columns = zip(*((p.users, p.lengths, p.item, p.time, p.level, p.echoed) for p in parts), strict=True)
         users, lengths, item, time, level, echoed = map(np.concatenate, columns)
         details = Details.concatenate([part.details for part in parts])
@@ -53,7 +53,7 @@ class Activity:
             shown,
         )
 
-    def take(self, rows: Ints) -> "Activity":
+    def take(self, rows: Ints) -> Activity:
         """The activity of these users alone."""
         index, starts = take_rows(self.starts, rows)
         names = [self.names[row] for row in rows.tolist()]
@@ -61,7 +61,7 @@ class Activity:
         shown = None if self.impressions is None else self.impressions.take(rows)
         return Activity(self.users[rows], names, starts, *entries, self.details[index], shown)
 
-    def _shown(self) -> "Activity":
+    def _shown(self) -> Activity:
         if self.impressions is not None:
             return self.impressions
         none = self.item[:0], self.time[:0], self.level[:0], self.echoed[:0]

@@ -33,14 +33,14 @@ class Deltas(Columns):
     details: Details = optional(Details.of)
 
     @classmethod
-    def of(cls, changes: Changes, shards: int) -> "Deltas":
+    def of(cls, changes: Changes, shards: int) -> Deltas:
         """The changes' `cause` becomes their position."""
         sources = part_of(changes.user, shards).astype(np.int16)
         rating = changes.item.view(np.uint64), changes.user, changes.stamp, changes.removed
         deltas = cls(*rating, sources, changes.cause, changes.earlier, changes.details.without("review", "revision"))
         return deltas.take(np.flatnonzero(is_rating(changes.stamp)))
 
-    def unseen(self, high_water: Ints) -> "Deltas":
+    def unseen(self, high_water: Ints) -> Deltas:
         """The deltas beyond their source's high-water mark. `high_water` is raised to cover them."""
         beyond = self.position > high_water[self.source]
         fresh = self if beyond.all() else self.take(np.flatnonzero(beyond))

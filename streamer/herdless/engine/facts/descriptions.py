@@ -58,7 +58,7 @@ class Descriptions(Columns):
     """As JSON, the latest [start, end, time, verdict] for each period. `verdicts` unpacks them."""
 
     @classmethod
-    def of(cls, events: Ratings | Choices | Impressions | Catalog | Verdicts) -> "Descriptions":
+    def of(cls, events: Ratings | Choices | Impressions | Catalog | Verdicts) -> Descriptions:
         if not all(events.item.values):
             events = events.take(np.flatnonzero(events.item.stated))
         if isinstance(events, Impressions | Verdicts):
@@ -75,7 +75,7 @@ class Descriptions(Columns):
         return _reduced(events.item, events.time, timed, Texts.absent(0))
 
     @classmethod
-    def merged(cls, parts: list["Descriptions"]) -> "Descriptions":
+    def merged(cls, parts: list[Descriptions]) -> Descriptions:
         """One row per item, in order of key. Merging is idempotent and ignores order."""
         rows = cls.concatenate(parts)
         said = {name: (getattr(rows, name), getattr(rows, f"{name}_at")) for name in STATEMENTS}

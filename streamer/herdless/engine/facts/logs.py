@@ -26,7 +26,7 @@ class Logs:
     """`weight`, `blind` and `shown`."""
 
     @classmethod
-    def replayed(cls, entries: "Logs", removed: Bools) -> "Logs":
+    def replayed(cls, entries: Logs, removed: Bools) -> Logs:
         """From each item's additions and removals in the order of their arrival. A rater's last word stands."""
         item, time = owners(entries.starts), entries.times
         order = order_by(item, time, entries.user, np.arange(len(item)))
@@ -35,17 +35,17 @@ class Logs:
         return entries.at(order, starts_of(np.bincount(item[order], minlength=len(entries.counts))))
 
     @classmethod
-    def concatenate(cls, parts: list["Logs"]) -> "Logs":
+    def concatenate(cls, parts: list[Logs]) -> Logs:
         columns = zip(*((part.counts, part.user, part.stamp, part.earlier) for part in parts), strict=True)
         counts, *entries = map(np.concatenate, columns)
         user, stamp, earlier = entries
         return cls(starts_of(counts), user, stamp, earlier, Details.concatenate([part.details for part in parts]))
 
-    def take(self, rows: Ints, first: int | None = None) -> "Logs":
+    def take(self, rows: Ints, first: int | None = None) -> Logs:
         """These items' logs, or only the `first` ratings of each."""
         return self.at(*take_rows(self.starts, rows, first))
 
-    def at(self, index: Ints, starts: Ints) -> "Logs":
+    def at(self, index: Ints, starts: Ints) -> Logs:
         """These flat entries, as rows with these `starts`."""
         return Logs(starts, self.user[index], self.stamp[index], self.earlier[index], self.details[index])
 

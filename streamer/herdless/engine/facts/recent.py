@@ -28,20 +28,20 @@ class Recent(Columns):
     stamp: Ints
 
     @classmethod
-    def empty(cls) -> "Recent":
+    def empty(cls) -> Recent:
         return cls(np.zeros(0, np.uint64), np.zeros(0, np.uint64), np.zeros(0, np.int64))
 
     @classmethod
-    def of(cls, users: Keys, item: Keys, time: Ints, level: Ints) -> "Recent":
+    def of(cls, users: Keys, item: Keys, time: Ints, level: Ints) -> Recent:
         """One entry for each event. `level` is as in `Activity`."""
         return cls(mix(users, SALT), item, stamp_of(time, np.where(level == CHOSEN, CHOICE, level.astype(np.int64))))
 
     @classmethod
-    def of_activity(cls, activity: Activity) -> "Recent":
+    def of_activity(cls, activity: Activity) -> Recent:
         return cls.of(activity.users[owners(activity.starts)], activity.item, activity.time, activity.level)
 
     @classmethod
-    def of_changes(cls, changes: Changes) -> "Recent":
+    def of_changes(cls, changes: Changes) -> Recent:
         return cls(mix(changes.user, SALT), cast(Keys, changes.item), changes.stamp)
 
     @staticmethod
@@ -57,7 +57,7 @@ class Recent(Columns):
     def level(self) -> Ints:
         return np.where(is_rating(self.stamp), code_of(self.stamp).astype(np.int64), CHOSEN)
 
-    def newest(self, limit: int = RECENT_EVENTS) -> "Recent":
+    def newest(self, limit: int = RECENT_EVENTS) -> Recent:
         """At most `limit` entries. They depend on the set of entries alone, and not on how it was put together."""
         depth = 2 * limit
         while depth < len(self):
@@ -67,7 +67,7 @@ class Recent(Columns):
             depth *= 4
         return self._thinned().take(slice(limit))
 
-    def after(self, changes: Changes, limit: int = RECENT_EVENTS) -> "Recent":
+    def after(self, changes: Changes, limit: int = RECENT_EVENTS) -> Recent:
         changed = Recent.of_changes(changes)
         both = Recent.concatenate([self, changed.take(np.flatnonzero(Recent.counts(changes)))])
         if changes.removed.any():
@@ -78,7 +78,7 @@ class Recent(Columns):
     def _tags(self) -> Keys:
         return mix(mix(self.person, self.item), self.stamp.view(np.uint64))
 
-    def _thinned(self) -> "Recent":
+    def _thinned(self) -> Recent:
         """Newest first, with one entry for each user and item, and PER_PERSON for each user."""
         pair = mix(self.person, self.item)
         order = np.lexsort((pair, -self.stamp))

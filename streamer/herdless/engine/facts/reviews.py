@@ -30,13 +30,13 @@ class Places(Columns):
     withdrawn: Bools
 
     @classmethod
-    def of(cls, events: UserEvents) -> "Places":
+    def of(cls, events: UserEvents) -> Places:
         events = events.take(np.flatnonzero(events.details.review))
         placed, details = has_place(events), events.details
         version = details.revision, time_of(events.stamp), code_of(events.stamp) == WITHDRAWN
         return cls(details.review, events.keys * placed, events.item * placed, *version)
 
-    def merged(self) -> "Places":
+    def merged(self) -> Places:
         """One row per review and place: by review, and then with the latest version last."""
         _, review = np.unique(self.review, return_inverse=True)
         version = self.revision, self.time, self.withdrawn.view(np.uint8)
@@ -55,7 +55,7 @@ class Places(Columns):
         identity = rating_identity(left.item, details)
         return UserEvents(Texts.absent(len(left)), identity, left.item, stamp, details, left.user)
 
-    def latest(self) -> "Places":
+    def latest(self) -> Places:
         """Of merged places, that of each review's latest version."""
         return self.take(np.flatnonzero(self._last()))
 

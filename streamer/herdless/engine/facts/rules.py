@@ -87,7 +87,7 @@ class UserEvents(Columns):
     """The user's key where that is all that is known of them, and otherwise 0."""
 
     @classmethod
-    def of(cls, events: Ratings | Choices | Impressions) -> "UserEvents":
+    def of(cls, events: Ratings | Choices | Impressions) -> UserEvents:
         item, details = events.item.keys, events.details
         if isinstance(events, Ratings):
             return cls(events.user, rating_identity(item, details), item, stamp_of(events.time, events.level), details)

@@ -58,7 +58,7 @@ class Changes(Columns):
     """Whether the rating is only taken out and put back, with another `earlier`."""
     details: Details = optional(Details.of)
 
-    def news(self) -> "Changes":
+    def news(self) -> Changes:
         return self.take(np.flatnonzero(~self.reissued)) if self.reissued.any() else self
 
 
@@ -74,12 +74,12 @@ class Users:
     """Whether the history is so long that it is stored in pages. `facts` then has only the part that was asked for."""
 
     @classmethod
-    def new(cls, keys: Keys) -> "Users":
+    def new(cls, keys: Keys) -> Users:
         no_keys, no_numbers = np.zeros(0, np.uint64), np.zeros(0, np.int64)
         facts = Facts(no_numbers, no_keys, no_keys, no_numbers)
         return cls(keys, [""] * len(keys), np.full(len(keys), NEVER), facts, np.zeros(len(keys), bool))
 
-    def absorb(self, events: UserEvents, owner: Ints, names: list[str]) -> tuple["Users", Changes, Ints]:
+    def absorb(self, events: UserEvents, owner: Ints, names: list[str]) -> tuple[Users, Changes, Ints]:
         """Apply events, given each one's user as a row and each row's name. Also gives the rows that changed."""
         from herdless.engine.facts.replay import STEPS
 
@@ -93,7 +93,7 @@ class Users:
         names = [new or known for new, known in zip(names, self.names, strict=True)]
         return replace(self, names=names, facts=facts.take(result.kept)), changes, changed
 
-    def erase(self, erasures: Erasures) -> tuple["Users", Changes]:
+    def erase(self, erasures: Erasures) -> tuple[Users, Changes]:
         """Drop each user's facts up to the erasure's time. `keys` must be sorted and hold all the erasures' keys."""
         owner = np.searchsorted(self.keys, erasures.key)
         until = self.erased_until.copy()
@@ -167,7 +167,7 @@ def within(facts: Facts, window: Window) -> Bools:
     return inside
 
 
-def _replay(facts: Facts, held: int) -> "Replay":
+def _replay(facts: Facts, held: int) -> Replay:
     # Imported here, so that scoring a file does not wait for the compiler.
     from herdless.engine.facts.replay import replay
 

@@ -66,17 +66,17 @@ class Baselines:
     """For each of the sorted `items`, how far above the usual its raters rate everything. The last entry is 0."""
 
     @classmethod
-    def of(cls, crowd: Tallies, kept: Keys, places: Ints, levels: int) -> "Baselines":
+    def of(cls, crowd: Tallies, kept: Keys, places: Ints, levels: int) -> Baselines:
         """The baselines of the options `kept`, which are at `places` in the crowd's tallies."""
         ratings, total = crowd.by_option(crowd.ratings)[places], crowd.ratings.sum()
         reward = crowd.reward.sum() / total if total else 0.5
         loss = crowd.loss.sum() / total if total else -np.log(reward_of(np.arange(levels), levels)).mean()
         rewards = (crowd.by_option(crowd.reward)[places] + PSEUDO_RATINGS * reward) / (ratings + PSEUDO_RATINGS)
-        losses = ratio(crowd.by_option(crowd.loss)[places], ratings, loss)
+        losses = ratio(crowd.by_option(crowd.loss)[places], ratings, float(loss))
         shares = (np.append(crowd.by_option(crowd.choices)[places], 0) + 1) / (crowd.choices.sum() + len(kept) + 1)
         return cls(kept, np.append(rewards, reward), np.append(losses, loss), shares)
 
-    def with_items(self, pairs: Pairs, ratings: "ItemRatings") -> "Baselines":
+    def with_items(self, pairs: Pairs, ratings: ItemRatings) -> Baselines:
         """With what the sample's ratings say of items. `ratings` is of `pairs.items`."""
         rated = np.flatnonzero(pairs.reward)
         user, item, reward = pairs.user[rated], pairs.item[rated], pairs.reward[rated]
@@ -96,7 +96,7 @@ class Baselines:
     def shares(self, options: int) -> Floats:
         return widened(self.share[:-1], options, self.share[-1])
 
-    def item_ratings(self, items: Keys, membership: Membership, directory: Directory, scale: Scale) -> "ItemRatings":
+    def item_ratings(self, items: Keys, membership: Membership, directory: Directory, scale: Scale) -> ItemRatings:
         usual = membership.averaged(self.reward[find(self.options, membership.keys)])
         usual += self.leniency[find(self.items, items)]
         rows = directory.find(items)

@@ -22,7 +22,7 @@ class Campaigns(NamedTuple):
     """The most top ratings that there can be for each other one, going by the mean of those that count."""
 
     @classmethod
-    def of(cls, items: Directory, scale: Scale) -> "Campaigns":
+    def of(cls, items: Directory, scale: Scale) -> Campaigns:
         lowered = np.maximum(-items.campaign_adjustment, 0)
         below_top = np.maximum(scale.high - np.nan_to_num(items.raw_mean) + lowered, scale.step / 100)
         return cls(items.count * lowered / below_top, np.maximum((scale.high - scale.low) / below_top - 1, 0))

@@ -33,7 +33,7 @@ class History(Columns):
     """On how many separate visits they made a final choice of it."""
 
     @classmethod
-    def of(cls, activity: Activity, pairs: Pairs, numbers: Ints, kinds: Kinds, levels: int) -> "History":
+    def of(cls, activity: Activity, pairs: Pairs, numbers: Ints, kinds: Kinds, levels: int) -> History:
         """`numbers` are those of `pairs.items`."""
         from herdless.engine.recommending.summing import follow_pairs
 
@@ -45,10 +45,10 @@ class History(Columns):
         return cls(pairs.user, numbers[pairs.item], of_pair[0], time[pairs.latest], *judged, of_pair[1])
 
     @classmethod
-    def empty(cls) -> "History":
+    def empty(cls) -> History:
         return cls(*np.zeros((len(fields(cls)), 0), np.int64))
 
-    def numbered(self) -> "History":
+    def numbered(self) -> History:
         """Without the items that have no number."""
         return self if self.item.min(initial=0) >= 0 else self.take(np.flatnonzero(self.item >= 0))
 

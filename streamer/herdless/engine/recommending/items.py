@@ -38,7 +38,7 @@ class ItemTable(Columns):
     """The share of its buyers who bought it again, or 0 if too few did."""
 
     @classmethod
-    def of(cls, items: Directory, crowd: History, people: Floats, baselines: Baselines, scale: Scale) -> "ItemTable":
+    def of(cls, items: Directory, crowd: History, people: Floats, baselines: Baselines, scale: Scale) -> ItemTable:
         """`crowd` is numbered by the rows of `items`."""
         score = _place(items.score, scale) - place_of_reward(baselines.reward[-1], scale.levels)
         buyers, again = (sums(crowd.item, crowd.purchases > least, len(items)) for least in (0, 1))
@@ -63,7 +63,7 @@ class Takers:
     campaigns: Campaigns
 
     @classmethod
-    def of(cls, crowd: History, campaigns: Campaigns, levels: int) -> "Takers":
+    def of(cls, crowd: History, campaigns: Campaigns, levels: int) -> Takers:
         order = np.argsort(crowd.time)
         item, weight = crowd.item[order], (crowd.strength * crowd.liking).astype(np.float32)[order]
         doubted = np.flatnonzero(campaigns.held_back[item] > 0)
@@ -109,7 +109,7 @@ class LabelIndex:
     items: ItemLists
 
     @classmethod
-    def of(cls, labels: Texts, numbers: Ints) -> "LabelIndex":
+    def of(cls, labels: Texts, numbers: Ints) -> LabelIndex:
         """`labels` has the names, joined by `|`, of the items with these `numbers`."""
         labels = labels.trimmed()
         parts = [[name for name in text.split("|") if name] for text in labels.values]

@@ -35,12 +35,12 @@ class Kinds:
     """The root mean square strength, over the users and items of the sample."""
 
     @classmethod
-    def assumed(cls, settings: RecommendingSettings) -> "Kinds":
+    def assumed(cls, settings: RecommendingSettings) -> Kinds:
         named = {name: strength for strength, names in USUAL.items() for name in names} | settings.strengths
         return cls._of(_by_key(named))
 
     @classmethod
-    def fit(cls, activity: Activity, pairs: Pairs, settings: RecommendingSettings) -> "Kinds":
+    def fit(cls, activity: Activity, pairs: Pairs, settings: RecommendingSettings) -> Kinds:
         """A kind that leads on to others is as strong as the root of the chance that a final one comes with it."""
         assumed = cls.assumed(settings)
         if not activity.details.kind.any():
@@ -69,7 +69,7 @@ class Kinds:
         return self.strength[find(self.keys, kinds)]
 
     @classmethod
-    def _of(cls, table: dict[int, float]) -> "Kinds":
+    def _of(cls, table: dict[int, float]) -> Kinds:
         keys = sorted(table)
         return cls(np.array(keys, np.uint64), np.array([*(table[key] for key in keys), UNKNOWN]))
 

@@ -82,7 +82,7 @@ class Evidence:
     periods: list[Period]
 
     @classmethod
-    def of(cls, sample: Activity, history: History, row_of_entry: Ints, takers: Takers) -> "Evidence":
+    def of(cls, sample: Activity, history: History, row_of_entry: Ints, takers: Takers) -> Evidence:
         """`history` is of the whole sample, and `row_of_entry` has each entry's row there, or -1."""
         if not len(entries := held_out(sample)):
             return cls(entries, [], [])

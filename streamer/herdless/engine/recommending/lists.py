@@ -47,7 +47,9 @@ def _options(audience: Audience, index: Floats, table: Ints) -> Listed[Recommend
     pool, listed = audience.pool, table >= 0
     user, option = listed.nonzero()[0], table[listed]
     indices, expected = index[user, option].round(DECIMALS + 2).tolist(), audience.expected[user, option]
-    records = map(RecommendedOption, pick(pool.option_names, option), indices, _ratings(audience, expected))
+    records = map(
+        RecommendedOption, pick(pool.option_names, option), indices, _ratings(audience, expected), strict=True
+    )
     return Listed.of(listed, pool.options[option], records)
 
 
@@ -66,6 +68,7 @@ def _items(audience: Audience, ranked: Ranked) -> Listed[RecommendedItem]:
         _ratings(audience, pool.rewards(audience.expected, user, rows) + audience.recent_bias[user]),
         REASONS[ranked.reason[listed]].tolist(),
         names.tolist(),
+        strict=True,
     )
     return Listed.of(listed, column["keys"][rows], records)
 

@@ -53,7 +53,7 @@ class CrowdModel:
         return msgspec.msgpack.encode(self, enc_hook=_packed)
 
     @classmethod
-    def from_bytes(cls, packed: bytes) -> "CrowdModel":
+    def from_bytes(cls, packed: bytes) -> CrowdModel:
         model: CrowdModel = _built(cls, msgspec.msgpack.decode(packed, ext_hook=_unpacked))
         return model
 

@@ -27,7 +27,7 @@ class Membership(ItemOptions):
     """Of the distinct options."""
 
     @classmethod
-    def of(cls, items: Keys, directory: Directory, kind: str) -> "Membership":
+    def of(cls, items: Keys, directory: Directory, kind: str) -> Membership:
         """`items` are sorted and distinct. One that the directory lacks is in the default category."""
         rows = directory.find(items)
         if kind == "item":

@@ -40,7 +40,7 @@ class Quotas:
     own: int = 12
     """Items that the user has viewed, or may buy again."""
 
-    def times(self, factor: int) -> "Quotas":
+    def times(self, factor: int) -> Quotas:
         """For a longer list."""
         return Quotas(factor * self.linked, factor * self.popular, self.options, factor * self.per_option, self.own)
 

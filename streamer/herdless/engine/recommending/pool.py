@@ -58,7 +58,7 @@ class Pool:
         others = np.flatnonzero((self._fitted_numbers < 0) & (self._recent_people > 0))
         self._admit(np.sort(keys[others[np.argsort(-self._recent_people[others], kind="stable")[:NEWCOMERS]]]))
 
-    def including(self, items: Keys) -> "Pool":
+    def including(self, items: Keys) -> Pool:
         """A pool in which those of these items that the directory knows have a number."""
         if not len(lacking := items[self.numbers(items) < 0]):
             return self

@@ -63,7 +63,7 @@ class Recommender:
         self.model, self.recent, self.lookup, self.scale, self.settings = model, recent, lookup, scale, settings
         self._scopes: dict[tuple[int, bool], Scope] = {}
 
-    def refreshed(self, recent: Recent) -> "Recommender":
+    def refreshed(self, recent: Recent) -> Recommender:
         """With later popularity, and the directory's entries as this one has read them."""
         later = Recommender(self.model, recent, self.lookup, self.scale, self.settings)
         if not self.inventory.full:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise, repeat
-from typing import Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,8 +10,6 @@ import numpy as np
 from herdless.engine.ordering import mix
 from herdless.engine.recommending.arms import signed
 from herdless_models.arrays import Bools, Ints, Keys, starts_of
-
-Entry = TypeVar("Entry")
 
 
 class RecommendedOption(msgspec.Struct, gc=False):
@@ -43,7 +40,7 @@ class Recommendations(msgspec.Struct, gc=False):
 
 
 @dataclass(frozen=True)
-class Listed(Generic[Entry]):
+class Listed[Entry]:
     """The options or the items of some users' lists, end to end."""
 
     starts: Ints
@@ -52,14 +49,14 @@ class Listed(Generic[Entry]):
     entries: list[Entry]
 
     @classmethod
-    def of(cls, listed: Bools, keys: Keys, entries: Iterable[Entry]) -> "Listed[Entry]":
+    def of(cls, listed: Bools, keys: Keys, entries: Iterable[Entry]) -> Listed[Entry]:
         """`listed` is (users, slots)."""
         table = np.zeros(listed.shape, np.uint64)
         table[listed] = keys
         return cls(starts_of(listed.sum(axis=1)), table, list(entries))
 
     @classmethod
-    def empty(cls, users: int) -> "Listed[Entry]":
+    def empty(cls, users: int) -> Listed[Entry]:
         return cls(np.zeros(users + 1, np.int64), np.zeros((users, 0), np.uint64), [])
 
     def by_user(self) -> list[list[Entry]]:
@@ -71,6 +68,6 @@ def records_of(
     users: Keys, names: list[str], policy: str, options: Listed[RecommendedOption], items: Listed[RecommendedItem]
 ) -> list[Recommendations]:
     keys = np.concatenate([users[:, None], options.keys, items.keys], axis=1)
-    digests = (mix(keys, np.arange(keys.shape[1], dtype=np.uint64)) * (keys > 0)).sum(axis=1)
+    digests = (mix(keys, np.arange(keys.shape[1], dtype=np.uint64)) * (keys > 0)).sum(axis=1, dtype=np.uint64)
     ids = signed(digests, users, policy).astype(">u8").tobytes().hex(" ", 8).split()
     return list(map(Recommendations, names, ids, repeat(policy), options.by_user(), items.by_user()))

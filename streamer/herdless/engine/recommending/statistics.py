@@ -32,7 +32,7 @@ class UserStatistics:
     """One per user."""
 
     @classmethod
-    def of(cls, tallies: Tallies, options: Keys, distortion: Floats) -> "UserStatistics":
+    def of(cls, tallies: Tallies, options: Keys, distortion: Floats) -> UserStatistics:
         reward, log = (ratio(total, tallies.ratings, np.nan) for total in (tallies.reward, -tallies.loss))
         return cls(tallies.starts, options[tallies.option], tallies.choices, tallies.ratings, reward, log, distortion)
 
@@ -57,7 +57,7 @@ class Pairs:
     """The pair of each of the activity's entries."""
 
     @classmethod
-    def of(cls, activity: Activity, levels: int) -> "Pairs":
+    def of(cls, activity: Activity, levels: int) -> Pairs:
         from herdless.engine.recommending.summing import pair_up
 
         (items, item), size = numbered(activity.item), len(activity.item)

@@ -68,7 +68,7 @@ class Finding(msgspec.Struct):
     closeness_high: float | None
 
     @classmethod
-    def of(cls, category: str | None, found: Measurement, scale: Scale) -> "Finding":
+    def of(cls, category: str | None, found: Measurement, scale: Scale) -> Finding:
         effects = (
             *interval(found.pull, found.pull_error),
             *interval(found.lift, found.lift_error, scale.step),

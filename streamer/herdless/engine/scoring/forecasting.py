@@ -76,7 +76,7 @@ class Question:
     injected: tuple[int, ...] | None = None
 
     @classmethod
-    def parse(cls, scale: Scale, ahead: int, inject: str | None = None) -> "Question":
+    def parse(cls, scale: Scale, ahead: int, inject: str | None = None) -> Question:
         """`inject` is COUNTxRATING, or several joined by commas. Raises InputError."""
         if not 1 <= ahead <= MOST_RATINGS:
             raise InputError(f"cannot forecast {ahead} ratings; ask for 1 to {MOST_RATINGS:,}")

@@ -37,7 +37,7 @@ class ModelSet(msgspec.Struct, frozen=True):
     categories: dict[str, Category]
 
     @classmethod
-    def default(cls, scoring: ScoringSettings) -> "ModelSet":
+    def default(cls, scoring: ScoringSettings) -> ModelSet:
         if scoring.model not in registry.MODELS:
             raise InputError(f"there is no model {scoring.model!r}; set --model to one of {', '.join(registry.MODELS)}")
         steps_of(scoring.shown_step, scoring.scale)
@@ -46,7 +46,7 @@ class ModelSet(msgspec.Struct, frozen=True):
     def of(self, category: str) -> Versioned:
         return self.categories[category].current if category in self.categories else self.pooled
 
-    def refitted(self, scoring: ScoringSettings, sample: Histories, category: Texts, version: int) -> "ModelSet":
+    def refitted(self, scoring: ScoringSettings, sample: Histories, category: Texts, version: int) -> ModelSet:
         """Fit every category that is not pinned, from a sample chosen by `registry.sample_rows`."""
         _, names, index = category.distinct()
         steps = steps_of(scoring.shown_step, scoring.scale)
@@ -56,10 +56,10 @@ class ModelSet(msgspec.Struct, frozen=True):
             categories.setdefault(name, Category(Versioned(model, version, model is pooled), self.of(name)))
         return ModelSet(Versioned(pooled, version, True), categories)
 
-    def pinned(self, name: str, pin: bool) -> "ModelSet":
+    def pinned(self, name: str, pin: bool) -> ModelSet:
         return self._with(name, msgspec.structs.replace(self._category(name), pinned=pin))
 
-    def reverted(self, name: str) -> "ModelSet":
+    def reverted(self, name: str) -> ModelSet:
         """Go back to the category's model before this one, and pin it."""
         held = self._category(name)
         if held.previous is None:
@@ -91,7 +91,7 @@ class ModelSet(msgspec.Struct, frozen=True):
             raise InputError(f"category {name!r} has no model; `herdless status` lists those that have")
         return self.categories[name]
 
-    def _with(self, name: str, category: Category) -> "ModelSet":
+    def _with(self, name: str, category: Category) -> ModelSet:
         return ModelSet(self.pooled, self.categories | {name: category})
 
 

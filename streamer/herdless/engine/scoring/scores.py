@@ -51,7 +51,7 @@ class RatedItems:
     latest: Ints
     """The time of each one's newest rating."""
 
-    def take(self, rows: Ints) -> "RatedItems":
+    def take(self, rows: Ints) -> RatedItems:
         return RatedItems(self.about.take(rows), self.histogram[rows], self.summaries.take(rows), self.latest[rows])
 
 
@@ -121,6 +121,7 @@ def score_records(directory: Directory, scored: Scored, rows: Ints, version: int
             more.model_version.tolist(),
             [text if known else None for text, known in zip(iso_times(more.latest), timed, strict=True)],
             [version] * len(rows),
+            strict=True,
         )
     )
 

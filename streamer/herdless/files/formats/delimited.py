@@ -120,8 +120,8 @@ class _Parser:
         return cells, lines, text.count(b"\n", end)
 
     def _batch(self, cells: pl.DataFrame, lines: pl.Series) -> Batch:
-        surplus, faults = cells.to_series(self.width).str.strip_chars(" \t"), {}
-        if (faulty := (surplus != "").fill_null(False)).any():
+        surplus, faults = cells.to_series(self.width), {}
+        if surplus.count() and (faulty := (surplus.str.strip_chars(" \t") != "").fill_null(False)).any():
             wide = f"it has more than {self.width} cells; a value with the separator in it needs quotes"
             for line, cell in zip(lines.filter(faulty), surplus.filter(faulty), strict=True):
                 faults[line] = "its quotes do not pair up" if cell == UNPAIRED else wide

@@ -37,7 +37,7 @@ JSON_LINES = re.compile(r"""\s*\{\s*["'}]|(.*\n){1,3}\{".*\}\s*\n""")
 class _Counted(io.RawIOBase):
     """Counts the bytes that are read, and checks them against the packed ones that they came from."""
 
-    def __init__(self, stream: Any, packed: "_Counted | None" = None) -> None:
+    def __init__(self, stream: Any, packed: _Counted | None = None) -> None:
         self.count, self._stream, self._packed = 0, stream, packed
 
     def readable(self) -> bool:

@@ -57,7 +57,9 @@ async def statistics(sources: Sources, query: OneQuery) -> Statistics:
             found.ratings.tolist(),
             *([None if math.isnan(x) else x for x in of.tolist()] for of in (found.reward_mean, found.log_reward_mean)),
         )
-        options = sorted(map(OptionStatistics, *columns), key=lambda option: (-option.choices, option.option))
+        options = sorted(
+            map(OptionStatistics, *columns, strict=True), key=lambda option: (-option.choices, option.option)
+        )
         choices = int(np.count_nonzero(activity.level == CHOSEN))
         return Statistics(query.id, len(activity.item) - choices, choices, float(found.distortion[0]), options)
 

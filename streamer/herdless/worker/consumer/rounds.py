@@ -19,7 +19,7 @@ class Fetch:
     size: int
     """Of the records, uncompressed, in bytes."""
 
-    def extend(self, later: "Fetch") -> None:
+    def extend(self, later: Fetch) -> None:
         self.records += later.records
         self.stop, self.end, self.size = later.stop, later.end, self.size + later.size
 
@@ -29,7 +29,7 @@ class Round:
     partitions: list[TopicPartition]
     """Those of the agent's topics that this worker has."""
     fetches: dict[TopicPartition, Fetch]
-    done: "asyncio.Future[bool]" = field(default_factory=lambda: asyncio.get_running_loop().create_future())
+    done: asyncio.Future[bool] = field(default_factory=lambda: asyncio.get_running_loop().create_future())
     """Whether the agent has more to do at once."""
 
 

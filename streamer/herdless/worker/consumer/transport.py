@@ -60,7 +60,7 @@ class Host(Protocol):
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    consumer: "_Consumer"
+    consumer: _Consumer
     _committing: asyncio.Task[None] | None = None
     _committed: dict[TopicPartition, int] | None = None
 
