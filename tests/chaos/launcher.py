@@ -2,11 +2,13 @@
 
 import os
 from contextvars import ContextVar
+from functools import partialmethod
 
 from aiokafka import AIOKafkaProducer
 
 from herdless.cli.main import main
 from herdless.engine.facts.deltas import Deltas
+from herdless.kafka.polling import PollingConsumer
 from herdless.kafka.producer import BatchProducer
 from herdless.tables.control import Control
 from herdless.tables.shard import Shards
@@ -16,7 +18,7 @@ from herdless.worker.agents.sharded import ShardAgent
 from herdless.worker.agents.users import UserAgent
 from herdless.worker.children import Subprocess
 from herdless.worker.refit import process as refitter
-from tests.chaos.traps import NO_OFFSET_CHECK, strike, take
+from tests.chaos.traps import IMPATIENT, NO_OFFSET_CHECK, strike, take
 
 phase = ContextVar("phase", default="elsewhere")
 
@@ -95,4 +97,6 @@ if __name__ == "__main__":
     swap_refitter()
     if os.environ.get(NO_OFFSET_CHECK):
         Deltas.unseen = lambda deltas, high_water: deltas
+    if os.environ.get(IMPATIENT):
+        PollingConsumer.__init__ = partialmethod(PollingConsumer.__init__, max_poll_interval_ms=2000)
     main()

@@ -10,6 +10,8 @@ from pathlib import Path
 FOLDER_VARIABLE = "CHAOS_TRAPS"
 NO_OFFSET_CHECK = "CHAOS_NO_OFFSET_CHECK"
 """A variable that makes item shards apply repeated deltas, to show that the suite would notice."""
+IMPATIENT = "CHAOS_IMPATIENT"
+"""A variable that makes aiokafka leave its group after two seconds without a fetch, in place of five minutes."""
 
 STEPS = (
     "ingest before send",

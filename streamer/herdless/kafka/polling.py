@@ -18,7 +18,7 @@ class PollingConsumer(AIOKafkaConsumer):  # type: ignore[misc]
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, fetch_max_wait_ms=0)
-        self._requests: set[asyncio.Task[None]] = set()
+        self._requests: dict[asyncio.Task[bool], set[TopicPartition]] = {}
 
     async def start(self) -> None:
         await super().start()
@@ -27,27 +27,32 @@ class PollingConsumer(AIOKafkaConsumer):  # type: ignore[misc]
     async def poll(self, places: Collection[TopicPartition], patience: float) -> None:
         """Ask for these partitions' records, unless some are at hand, and wait so many seconds at most.
 
-        `getmany` gives them, whenever they come. A broker is not asked again until it has answered.
+        `getmany` gives them, whenever they come. A partition is not asked for again until it has been answered, but
+        its broker is, or a slow one would only ever serve the first caller's partitions.
         """
         fetcher, assignment = self._fetcher, self._subscription.subscription.assignment
-        wanted = SimpleNamespace(tps=set(places) - fetcher._records.keys(), state_value=assignment.state_value)
+        for task in [task for task in self._requests if task.done()]:
+            del self._requests[task]
+            task.result()
+        unasked = set(places).difference(fetcher._records, *self._requests.values())
+        wanted = SimpleNamespace(tps=unasked, state_value=assignment.state_value)
         requests, _, _, leaderless, _ = Fetcher._get_actions_per_node(fetcher, wanted)
         if leaderless:
             self._client.force_metadata_update()
-        fetcher._in_flight.update(node for node, _ in requests)
-        tasks = [asyncio.create_task(self._request(assignment, *request)) for request in requests]
-        self._requests.update(tasks)
+        tasks = {
+            asyncio.create_task(fetcher._proc_fetch_request(assignment, node, request)): {
+                TopicPartition(topic, partition) for topic, parts in request.topics for partition, *_ in parts
+            }
+            for node, request in requests
+        }
+        self._requests |= tasks
         if tasks and patience:
             await asyncio.wait(tasks, timeout=patience)
-        for task in [task for task in self._requests if task.done()]:
-            self._requests.remove(task)
-            task.result()
 
-    async def _request(self, assignment: Any, node: int, request: Any) -> None:
-        try:
-            await self._fetcher._proc_fetch_request(assignment, node, request)
-        finally:
-            self._fetcher._in_flight.discard(node)
+    def stay_in_group(self) -> None:
+        """aiokafka leaves its group after five minutes without a fetch, and joins again only after the next one."""
+        with self._subscription.fetch_context():
+            pass
 
 
 class _IdleFetcher(Fetcher):  # type: ignore[misc]

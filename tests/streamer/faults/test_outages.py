@@ -1,11 +1,16 @@
 import json
 import signal
+import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
+from redis import Redis
+
 from tests.chaos.rig import Rig, frozen
+from tests.chaos.traps import IMPATIENT
 from tests.support.processes import alive
 from tests.support.servers import running_kafka, running_redis, wait_until
 
@@ -30,6 +35,7 @@ def assert_unready_and_ends_in_time(rig):
     wait_until(lambda: not alive(processes), "its children to end")
 
 
+@pytest.mark.service
 def test_a_worker_whose_server_is_down_or_frozen_is_not_ready_and_obeys_sigterm(tmp_path, kafka, redis_server):
     with ExitStack() as stack:
 
@@ -53,3 +59,19 @@ def test_a_worker_whose_server_is_down_or_frozen_is_not_ready_and_obeys_sigterm(
             list(pool.map(assert_unready_and_ends_in_time, rigs))
         own_kafka.kill()
         assert_unready_and_ends_in_time(rigs[-1])
+
+
+def test_a_worker_goes_on_after_an_outage_of_redis_that_outlasts_its_place_in_the_group(tmp_path, kafka):
+    with (
+        running_redis(tmp_path / "redis") as redis,
+        Rig(tmp_path, 1, variables={IMPATIENT: "1"}, kafka=kafka.address, redis=redis.url) as rig,
+    ):
+        rig.add_worker()
+        rig.wait_until_ready()
+        with Redis.from_url(redis.url, retry=None) as client:
+            client.shutdown(save=True)
+        redis.stop()
+        time.sleep(6)
+        redis.start()
+        rig.produce("ratings", [{"user_id": "ann", "item_id": "lamp", "rating": 3}])
+        rig.wait_for(lambda: "lamp" in rig.latest("scores"), "the score")

@@ -81,9 +81,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
         spare_from_hanging(consumer._client)
         return consumer
 
-    async def raise_group_error(self) -> None:
-        """After one, such as a denied permission, aiokafka does not try to join again until it has been raised."""
-        group = self._ensure_consumer()._coordinator
+    async def keep_membership(self) -> None:
+        """After an error, such as a denied permission, aiokafka does not try to join again until it has been raised."""
+        consumer = self._ensure_consumer()
+        consumer.stay_in_group()
+        group = consumer._coordinator
         tasks = group._heartbeat_task, group._commit_refresh_task
         if any(task and task.done() and not task.cancelled() and task.exception() for task in tasks):
             # Only joining again starts these afresh.
@@ -98,7 +100,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     async def fetch(self, positions: dict[TopicPartition, int]) -> dict[TopicPartition, Fetch]:
         """What these partitions hold now, up to a round's worth. Runs in the consumer's thread."""
         consumer = self._ensure_consumer()
-        await self.raise_group_error()
+        await self.keep_membership()
         assignment = consumer._subscription.subscription.assignment
         states = {partition: assignment.state_value(partition) for partition in assignment.tps & positions.keys()}
         if not (states and assignment.active):
@@ -158,7 +160,7 @@ class _Consumer(driver.Consumer):
             try:
                 with self.host.health.watching("Consumer"):
                     if self.app.rebalancing:
-                        await self._thread.call_thread(self._thread.raise_group_error)
+                        await self._thread.call_thread(self._thread.keep_membership)
                         await asyncio.sleep(0.02)
                         continue
                     if time.monotonic() > commit_at:
