@@ -136,6 +136,7 @@ def test_the_marketplace_can_hide_and_round():
     assert [found.design for found in site.measurements if found.evidence > 3][:2] == ["blind", "rounding"]
 
 
+@pytest.mark.service
 def test_the_service_agrees_with_a_file_and_still_does_after_an_export_and_a_rebuild(site, tmp_path):
     path = simulated(tmp_path, "--items", 200, "--median-ratings", 25, "--blind-share", 0.3, "--strength", 0.6)
     stated = ~pl.col("blind") & (pl.col("timestamp") > pl.col("timestamp").quantile(0.8))

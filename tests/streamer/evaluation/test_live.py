@@ -81,6 +81,7 @@ def test_nothing_is_reported_without_a_sign_of_what_was_served(told):
             compare_arms(given, Scale(), settings(told), SINCE)
 
 
+@pytest.mark.service
 def test_a_running_split_is_reported(site):
     _, choices, _, arms, took = split_site(60)
     site.start_worker("--split", SPLIT)

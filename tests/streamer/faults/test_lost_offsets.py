@@ -2,11 +2,14 @@
 
 import signal
 
+import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from herdless.kafka.topics import Topics, create_topics
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.service
 
 
 def ratings(first, count):

@@ -4,11 +4,14 @@ import json
 import urllib.request
 from contextlib import closing
 
+import pytest
 from confluent_kafka import Producer
 from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.chaos.runs import stage
+
+pytestmark = pytest.mark.service
 
 FLOOD = 50_000
 MEGABYTE = 1 << 20

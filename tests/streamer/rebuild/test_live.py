@@ -5,10 +5,14 @@ import random
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import pytest
+
 from herdless.kafka.topics import Topics
 from herdless.rebuild.procedure import Request, rebuild
 from tests.streamer.worker.checks import assert_outputs_match, assert_versions_never_fall, stored_bytes
 from tests.support.reference import Reference, messy_events
+
+pytestmark = pytest.mark.service
 
 
 def get(worker, path):

@@ -14,6 +14,8 @@ from herdless.tables.connection import connect
 from tests.support.secure_servers import PASSWORD, secure_redis
 from tests.support.site import LiveSite
 
+pytestmark = pytest.mark.service
+
 WRONG = "wr0ng-and-secret"
 PAGES = ("/", "/health/ready", "/metrics", "/v1/models", "/v1/items/lamp/score", "/v1/items/none/score")
 

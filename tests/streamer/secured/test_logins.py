@@ -24,6 +24,8 @@ from herdless.stack.ports import LOOPBACK
 from tests.support.secure_servers import SESSION_MS, USERNAME
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.service
+
 SECRET = "client: s3cret+%"
 NO_PASSWORD = {"kafka_username": None, "kafka_password": None}
 

@@ -10,6 +10,8 @@ from tests.support.secure_servers import ACLS
 from tests.support.servers import wait_until
 from tests.support.site import LiveSite, is_ready
 
+pytestmark = pytest.mark.service
+
 
 def test_a_worker_waits_out_each_lost_permission(site, broker):
     prefix, operator = site.connection.prefix, LiveSite(site.folder)

@@ -11,6 +11,8 @@ from herdless.kafka.cluster import NewTopic
 from herdless.kafka.topics import Topics, create_topics
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.service
+
 
 def settings_of(topics, name):
     topic = topics.connection.topic(name)

@@ -46,6 +46,7 @@ def score_at(ports, count, topic):
     return found
 
 
+@pytest.mark.stack
 def test_up_scores_ratings_and_keeps_them_across_a_restart(up, ports, tmp_path):
     (tmp_path / "models.py").write_text("raise SystemExit('the wrong models')")
     flags = ["--scale", "0:10", "--prefix", "shop"]
@@ -90,6 +91,7 @@ def test_ctrl_c_while_kafka_starts_leaves_nothing(up, tmp_path):
         assert running.output == ""
 
 
+@pytest.mark.stack
 def test_a_data_folder_in_use_is_refused_and_a_dead_server_is_reported(up, ports):
     with up("--no-worker") as first:
         first.wait_for("herdless is ready")

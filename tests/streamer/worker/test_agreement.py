@@ -3,8 +3,12 @@
 import signal
 import urllib.request
 
+import pytest
+
 from herdless.worker.refusing import STREAK, RefusalStreaks
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.service
 
 
 def metrics(worker):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.servers import wait_until
 
 ROOT = Path(__file__).parents[3]
@@ -39,6 +41,7 @@ def test_the_settings_file_in_the_operations_page_serves_file_commands_too(site)
     assert "4.50" in site.run("score", "ratings.csv", "--config", "herdless.toml").stdout
 
 
+@pytest.mark.service
 def test_send_says_where_the_scale_is_set_and_that_remedy_works(site):
     (site.folder / "ratings.csv").write_text("user_id,item_id,rating\nann,kettle,4.5\n")
     worker = site.start_worker("--shards", 1)

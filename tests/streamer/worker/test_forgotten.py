@@ -4,9 +4,13 @@ import json
 import signal
 from contextlib import closing
 
+import pytest
+
 from herdless.kafka import clients
 from herdless.kafka.topics import Topics
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.service
 
 TOPICS = "scores", "recommendations"
 RATINGS = [

@@ -4,6 +4,7 @@ import random
 import signal
 from contextlib import closing
 
+import pytest
 from kafka import TopicPartition
 
 from herdless.kafka import clients
@@ -11,6 +12,8 @@ from herdless.kafka.topics import Topics
 from tests.streamer.worker.checks import assert_outputs_match, assert_versions_never_fall
 from tests.support.reference import Reference, messy_events
 from tests.support.site import LiveSite
+
+pytestmark = pytest.mark.service
 
 
 def filled(site, seed):

@@ -104,6 +104,7 @@ def test_on_a_topic_of_the_sites_own_nothing_is_deleted_and_others_records_stay(
     assert shown(site, "recommendations") == {("foreign", 1 - home("foreign"))}
 
 
+@pytest.mark.service
 def test_an_erased_users_list_leaves_a_partition_that_gets_no_further_record(site, context):
     topic = site.connection.topic("recommendations")
     for setting in "segment.ms", "max.compaction.lag.ms":

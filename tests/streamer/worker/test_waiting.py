@@ -1,5 +1,9 @@
+import pytest
+
 from herdless.admin.waiting import Waiter
 from herdless.kafka.topics import Topics
+
+pytestmark = pytest.mark.service
 
 RATING = {"user_id": "ann", "item_id": "lamp", "rating": 4}
 

@@ -5,6 +5,8 @@ import random
 import signal
 import time
 
+import pytest
+
 from herdless.events.texts import keys_of
 from tests.streamer.worker.checks import assert_outputs_match, assert_versions_never_fall, stored_bytes
 from tests.support.reference import Reference, messy_events
@@ -12,6 +14,7 @@ from tests.support.servers import wait_until
 from tests.support.site import LiveSite
 
 
+@pytest.mark.service
 def test_a_killed_worker_loses_nothing_and_refits_after_its_restart(site):
     events = messy_events(random.Random(0), 40_000, users=3000, items=300)
     worker = site.start_worker("--shards", 3)
@@ -68,6 +71,7 @@ def test_an_erased_user_leaves_only_a_marker_and_stays_erased(site):
     assert site.latest("scores")["own"]["count"] == 1
 
 
+@pytest.mark.service
 def test_a_wrong_scale_stops_the_worker_which_then_starts_with_the_right_one(site):
     worker = site.start_worker("--shards", 2)
     ratings = [{"user_id": f"u{n}", "item_id": "i", "rating": 3, "timestamp": 1e9} for n in range(100)]
@@ -86,6 +90,7 @@ def test_a_wrong_scale_stops_the_worker_which_then_starts_with_the_right_one(sit
     assert "start with --scale 0:10" in refused.output
 
 
+@pytest.mark.service
 def test_own_names_a_surplus_category_and_bursts(tmp_path, kafka, redis_server):
     names = {"topics": (("ratings", f"reviews-{tmp_path.name}"),), "fields": (("rating", "stars"),)}
     with LiveSite(tmp_path, kafka=kafka.address, redis=redis_server.url, **names) as site:
@@ -116,6 +121,7 @@ def test_own_names_a_surplus_category_and_bursts(tmp_path, kafka, redis_server):
         assert site.latest("alerts") == {}
 
 
+@pytest.mark.service
 def test_an_operator_refits_pins_and_goes_back(site):
     site.start_worker("--shards", 1)
     assert "no model has been fitted" in site.run("refit", "--pin", "books", status=2).stderr
@@ -138,6 +144,7 @@ def test_an_operator_refits_pins_and_goes_back(site):
     assert versions()["toys"] == first["toys"]
 
 
+@pytest.mark.service
 def test_files_without_times_amend_what_the_service_holds(site):
     site.start_worker("--shards", 1)
     ratings = [{"user_id": f"u{n}", "item_id": "i", "rating": 4, "timestamp": 10**9 + n} for n in range(30)]
