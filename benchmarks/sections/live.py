@@ -14,8 +14,8 @@ from herdless.stack.cache import console
 
 RATES, SECONDS, REPETITIONS = (100, 10_000), 10, 3
 HIGH_RATE, HIGH_SECONDS, HIGH_P99 = 40_000, 60, 1000
-NEXT_RATE = {True: 1.5, False: 0.5}
-"""The factor on the second attempt's rate, by whether the first held."""
+ATTEMPTS = (1, 0.5, 0.25)
+"""Shares of HIGH_RATE, tried in turn until one holds."""
 COMMIT_MS = 100
 OURS, PEER, HIGH, REFIT = "herdless", "Kafka Streams", "highest", "refit"
 
@@ -24,7 +24,7 @@ def measure(bench: Bench) -> Runs:
     shape, repetitions = Shape().times(bench.size), bench.options.repeat or REPETITIONS
     plan = [(usual, max(min(RATES), bench.scaled(usual))) for usual in RATES for _ in range(repetitions)]
     steady = sum(rate for _, rate in plan) * (WARMING + SECONDS)
-    high = round(bench.scaled(HIGH_RATE) * (1 + max(NEXT_RATE.values())) * (WARMING + HIGH_SECONDS))
+    high = round(bench.scaled(HIGH_RATE) * sum(ATTEMPTS) * (WARMING + HIGH_SECONDS))
     events = generate(replace(shape, events=shape.events + steady + high))
     runs = _ours(bench, events, shape.events, plan)
     return runs if bench.options.alone else runs | _peer(bench, events, shape.events, plan)
@@ -52,11 +52,12 @@ def _ours(bench: Bench, events: Events, loaded: int, plan: list[tuple[int, int]]
                 service.settle()
                 runs[REFIT] = [{name: now - before[name] for name, now in service.cpu().items()}]
             runs.setdefault(f"{OURS} {usual}", []).append(_said(traffic.run(rate, SECONDS)))
-        rate, runs[HIGH] = bench.scaled(HIGH_RATE), []
-        for _ in range(2):
+        for share in ATTEMPTS:
             service.settle()
-            runs[HIGH].append(figures := _said(traffic.run(rate, HIGH_SECONDS)))
-            rate = round(rate * NEXT_RATE[figures["p99"] < HIGH_P99])
+            figures = _said(traffic.run(round(share * bench.scaled(HIGH_RATE)), HIGH_SECONDS))
+            runs.setdefault(HIGH, []).append(figures)
+            if figures["p99"] < HIGH_P99:
+                break
         return runs
 
 
