@@ -77,7 +77,7 @@ class Trainer:
     epochs: int = 8
     fewest_steps: int = 200
     rate: float = 0.02
-    penalty: float = 200.0
+    penalty: float = 70.0
     """On the squared weights of standardised features, against the loss summed over all examples."""
 
     def fit(self, examples: Examples, default: Blend, rows: Ints) -> Blend:

@@ -31,7 +31,7 @@ SALT = np.array([0x626C656E64], np.uint64)
 class Learning:
     events: int = 20_000
     """The most that are held out and learned from."""
-    per_user: int = 12
+    per_user: int = 6
     entries: int = 1_500_000
     """The most that the histories before those events may hold in all, which bounds the work."""
     evenness: float = 0.6

@@ -21,7 +21,7 @@ class Popularity:
     """As shares of a refit's sample. The last stands for all time."""
     mixture: tuple[float, ...] = (0.2, 0.4, 0.25, 0.1, 0.05)
     """Of those five, for the one ranking that is called popular."""
-    trend: float = 0.4
+    trend: float = 0.2
     """When candidates are chosen, their evidence is multiplied by their rise in popularity to this power."""
     leaders: int = 1024
     """So many items are ranked by their popularity now. The rest keep their order of the last refit."""
