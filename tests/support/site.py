@@ -78,14 +78,14 @@ class LiveSite(ExitStack):
                 )
             producer.flush()
 
-    def hold_back(self, name, key="gone"):
+    def hold_back(self, name, key="gone", value=None):
         """Readers stop at this producer's open transaction, as they do at one whose commit has not yet arrived."""
         topic = self.connection.topic(name)
         options = {"transactional.id": topic, "transaction.timeout.ms": 600_000}
         producer = confluent_kafka.Producer({"bootstrap.servers": self.connection.kafka} | options)
         producer.init_transactions(60)
         producer.begin_transaction()
-        producer.produce(topic, None, key, partition=0)
+        producer.produce(topic, value, key, partition=0)
         assert not producer.flush(60)
         return producer
 

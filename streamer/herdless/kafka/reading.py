@@ -12,6 +12,8 @@ from herdless.kafka.topics import Offsets, Topics
 from herdless.registry.outputs import AvroAsJson
 from herdless.settings.service import INPUTS, OUTPUTS, ConnectionSettings
 
+ISOLATION_LEVELS = "read_committed", "read_uncommitted"
+"""A subscriber of the second kind also gets the records of a transaction that was aborted."""
 POLL_MS, STALLED_POLLS = 200, 300
 """A minute in all, which is longer than a worker's transaction can stay open."""
 

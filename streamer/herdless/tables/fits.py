@@ -30,12 +30,18 @@ class Fit(msgspec.Struct, frozen=True):
     """Refits begun since the last one that ended."""
     published: int = 0
     """The version that the models topic shows."""
+    sent: int = 0
+    """The `version` field of its records. It follows the clock, as a Redis that went back sends an older fit again."""
     topic_keys: list[str] = []
     """The categories that may have a record there."""
     placed: int = 0
     """The step of the outputs' `Placement` by which it was last written."""
     pins: int = 0
     """The offset up to which the pins topic has had its effect."""
+
+    @property
+    def record_version(self) -> int:
+        return max(self.sent, self.version)
 
 
 class Fits:

@@ -87,8 +87,8 @@ class TableReader:
         return sum(self._sides[side].ask_each("SCARD", "dirty"))
 
     def model_records(self) -> list[dict[str, Any]]:
-        version, models = self.fits.latest().version, self.fits.scores()
-        return models.records(self.scale, version) if models else []
+        fit, models = self.fits.latest(), self.fits.scores()
+        return models.records(self.scale, fit.record_version) if models else []
 
     def recent(self) -> Recent:
         return recent.read(self._users)

@@ -15,7 +15,7 @@ def live(tmp_path_factory, kafka, redis_server):
 @pytest.fixture(scope="session")
 def api(live):
     """The server's models trail the tables a little, so this waits for the last refit to reach it."""
-    client, version = Client(live.worker.url), live.tables().fits.latest().version
+    client, version = Client(live.worker.url), live.tables().fits.latest().record_version
     wait_until(lambda: {model["version"] for model in client.get("/v1/models")["models"]} == {version}, "the models")
     return client
 

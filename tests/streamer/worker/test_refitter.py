@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
-from herdless.tables.fits import Fit
+from herdless.engine.scoring.model_set import Category, ModelSet
+from herdless.tables.fits import Fit, Fits
 from herdless.tables.shard import Shards
 from herdless.worker.refit import process as refitter
+from herdless.worker.upkeep.placing import first_placement
 
 
 def test_a_refit_whose_process_keeps_dying_is_reported_as_failed(context, monkeypatch):
@@ -35,3 +39,15 @@ def test_a_refit_waits_for_the_rescoring_after_the_last_but_not_for_ever(context
     assert due([2, 2, 2, 2], intervals=2)
     assert not due([2, 2, 1, 2], intervals=2)
     assert due([2, 2, 1, 2], intervals=refitter.MAX_DELAY + 1)
+
+
+def test_the_models_version_rises_when_redis_goes_back_to_an_older_fit(site, context):
+    tables, default = context.tables, ModelSet.default(context.settings.scoring).pooled
+    first_placement(tables, context.topics)
+    for version in 7, 5:
+        (fits := Fits(tables.client, tables.deployment)).claim()
+        fits.commit(Fit(version), ModelSet(default, {"books": Category(type(default)(default.model, version))}))
+        refitter.Refitter(context.settings).poll()
+    first, second = (json.loads(record.value) for record in site.records("models"))
+    assert (first["model_version"], second["model_version"]) == (7, 5)
+    assert first["version"] < second["version"] == tables.model_records()[0]["version"]

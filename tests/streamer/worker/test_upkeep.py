@@ -11,6 +11,7 @@ from herdless.admin.pinning import change_pin, restore_pins
 from herdless.engine.scoring.model_set import Category, ModelSet
 from herdless.kafka import clients
 from herdless.kafka.producer import BatchProducer
+from herdless.kafka.reading import read_between
 from herdless.kafka.topics import Topics, create_topics
 from herdless.rebuild.procedure import Request, rebuild
 from herdless.settings.scale import Scale
@@ -67,6 +68,18 @@ def test_lists_of_users_that_the_tables_no_longer_have_are_withdrawn_and_nothing
     placement = audited(site, *((key, home(key)) for key in ("ann", "bob", "lost")))
     assert placement.phase is Phase.SETTLED
     assert shown(site, "recommendations") == {("ann", home("ann"))}
+
+
+def test_an_erased_users_list_from_an_aborted_transaction_is_withdrawn_too(site):
+    create_topics(site.connection, 2)
+    key = next(name for name in "abcdef" if home(name) == 0)
+    site.hold_back("recommendations", key, b"{}").abort_transaction(60)
+    site.produce("erasures", [{"user_id": key}])
+    audited(site)
+    with Topics(site.connection) as topics:
+        names = [site.connection.topic("recommendations")]
+        batches = read_between(site.connection, topics.starts(names), topics.written(names), "read_uncommitted")
+    assert [(record.key.decode(), record.value) for batch in batches for record in batch] == [(key, b"{}"), (key, None)]
 
 
 def test_a_list_that_an_earlier_release_placed_elsewhere_gets_no_tombstone_that_could_be_read_last(site):

@@ -59,7 +59,7 @@ async def models(sources: Sources, query: ModelsQuery) -> Models:
         sizes = {name: 0 if held.of(name).pooled else held.of(name).model.ratings_used for name in names}
         largest = heapq.nlargest(query.count, names, key=sizes.__getitem__)
         chosen = ModelSet(held.pooled, {name: held.categories[name] for name in largest})
-        records = explained(chosen, session.tables.scale, session.view.fit.version)
+        records = explained(chosen, session.tables.scale, session.view.fit.record_version)
         return Models(sorted(records, key=lambda model: -sizes[model.category]), len(names))
 
     return await sources.backend.slow(answer)

@@ -15,7 +15,7 @@ import numpy as np
 from herdless.engine.scoring.alerts import Alert
 from herdless.errors import UnreachableError
 from herdless.events.texts import keys_of
-from herdless.kafka.reading import read_between
+from herdless.kafka.reading import ISOLATION_LEVELS, read_between
 from herdless.kafka.topics import Topics
 from herdless.tables import alerts
 from herdless.tables.reader import PAGE
@@ -76,7 +76,7 @@ def _views(topics: Topics) -> list[Runs]:
     """What the topic says to subscribers of each isolation level. Records that are not alerts are left out."""
     names = [topics.connection.topic("alerts")]
     starts, ends = topics.starts(names), topics.written(names)
-    views: dict[str, Runs] = {"read_committed": {}, "read_uncommitted": {}}
+    views: dict[str, Runs] = {isolation: {} for isolation in ISOLATION_LEVELS}
     for isolation, view in views.items():
         for records in read_between(topics.connection, starts, ends, isolation):
             for record in records:

@@ -139,8 +139,9 @@ class Refitter:
             # Fence first and read second, so that nothing older can follow what we send.
             await producer.start()
             fit, models = fits.claim(), fits.scores() or ModelSet.default(self.settings.scoring)
-            fits.commit(fit := replace(fit, topic_keys=sorted({*fit.topic_keys, *models.categories})))
-            values = {r["category"]: msgspec.json.encode(r) for r in models.records(self.tables.scale, fit.version)}
+            keys, sent = sorted({*fit.topic_keys, *models.categories}), next_version(fit.record_version)
+            fits.commit(fit := replace(fit, topic_keys=keys, sent=sent))
+            values = {r["category"]: msgspec.json.encode(r) for r in models.records(self.tables.scale, sent)}
             records: list[Record] = [(name.encode(), values.get(name), None) for name in fit.topic_keys]
             placement = Placement.load(self.tables.control)
             await producer.send(by_partition(connection.topic("models"), placement.partitions("models"), records))

@@ -18,7 +18,7 @@ from herdless.errors import DeniedError
 from herdless.events.texts import keys_of
 from herdless.kafka.partitioning import by_partition, hashes
 from herdless.kafka.producer import BatchProducer, Record
-from herdless.kafka.reading import read_between
+from herdless.kafka.reading import ISOLATION_LEVELS, read_between
 from herdless.kafka.topics import Offsets, Topics
 from herdless.tables.control import REBUILDING
 from herdless.tables.placement import KEYED, Phase, Placement
@@ -126,9 +126,13 @@ class _Audit:
             self.resend |= self.output == "alerts" or bool(self._look_up(page)[1])
 
     def _last_records(self, start: Offsets, end: Offsets) -> dict[str, bool]:
-        """By key, whether its last record has a value."""
-        records = chain.from_iterable(read_between(self.topics.connection, start, end))
-        return {record.key.decode(errors="replace"): record.value is not None for record in records if record.key}
+        """By key, whether its last record has a value, for subscribers of either isolation level."""
+        shown: dict[str, bool] = {}
+        for isolation in ISOLATION_LEVELS:
+            records = chain.from_iterable(read_between(self.topics.connection, start, end, isolation))
+            last = {record.key.decode(errors="replace"): record.value is not None for record in records if record.key}
+            shown |= {key: has_value or shown.get(key, False) for key, has_value in last.items()}
+        return shown
 
     def _look_up(self, names: list[str]) -> tuple[set[str], set[str]]:
         """The keys that are ours, as others may share the topic, and those of them that should have a record."""
