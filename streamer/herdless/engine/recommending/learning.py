@@ -31,7 +31,8 @@ SALT = np.array([0x626C656E64], np.uint64)
 class Learning:
     events: int = 20_000
     """The most that are held out and learned from."""
-    per_user: int = 6
+    per_user: tuple[int, int] = (6, 12)
+    """The most of one user's; and the most on a site where that gives fewer than `events`."""
     entries: int = 1_500_000
     """The most that the histories before those events may hold in all, which bounds the work."""
     evenness: float = 0.6
@@ -102,7 +103,9 @@ def held_out(sample: Activity) -> Ints:
     user, entry = owners(sample.starts), np.arange(len(sample.item))
     before, after = entry - sample.starts[user], sample.starts[user + 1] - 1 - entry
     # Another event on the item that the user is already looking at is not one that a list could have led to.
-    entry = np.flatnonzero((after < LEARNING.per_user) & (after < before) & (sample.item != np.roll(sample.item, 1)))
+    usable, (few, many) = (after < before) & (sample.item != np.roll(sample.item, 1)), LEARNING.per_user
+    most = few if np.count_nonzero(usable & (after < few)) >= LEARNING.events else many
+    entry = np.flatnonzero(usable & (after < most))
     entry = entry[np.argsort(-sample.time[entry], kind="stable")[: LEARNING.events]]
     return entry[np.cumsum(before[entry]) <= LEARNING.entries][::-1]
 
