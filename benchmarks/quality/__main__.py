@@ -9,10 +9,15 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import click
 
-from benchmarks.quality import real, simulated
+from benchmarks.quality import real, regret, simulated
 
 DOCS = Path(__file__).parents[2] / "docs"
-SIMULATED = {"accuracy": simulated.accuracy, "attacks": simulated.attacks, "forecasting": simulated.forecasting}
+SIMULATED = {
+    "accuracy": simulated.accuracy,
+    "attacks": simulated.attacks,
+    "forecasting": simulated.forecasting,
+    "regret": regret.regret,
+}
 REAL = {"findings": real.findings, "later": real.later_ratings, "backtests": real.backtests}
 
 
@@ -30,7 +35,7 @@ def command(tables: tuple[str, ...], data: Path | None) -> None:
             raise click.UsageError(f"the table {name} needs --data")
         table = "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows])
         click.echo(table)
-        for page in DOCS / "scores.md", DOCS / "forecasts.md":
+        for page in DOCS / "scores.md", DOCS / "forecasts.md", DOCS / "policies.md":
             text = page.read_text("utf-8")
             if place := re.search(rf"<!-- make quality: {name} -->\n\n((\|.*\n)*)", text):
                 page.write_text(text[: place.start(1)] + table + text[place.end(1) :], "utf-8")
