@@ -67,6 +67,10 @@ def print_errors(figures: list[Figure]) -> None:
         click.echo()
         headings = ["method", *dict.fromkeys(figure.part for figure in figures)]
         print_table(headings, ([method, *row] for method, row in rows.items()), f"Predicted rating: mean {measure}")
+    if any(figure.value is not None for figure in figures):
+        click.echo(
+            "`first 20%` is the earliest fifth of the ratings tested, and `rank 1` those in a user's top option."
+        )
 
 
 def print_arms(results: list[ArmResult]) -> None:

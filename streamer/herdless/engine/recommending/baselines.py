@@ -103,7 +103,8 @@ class Baselines:
         known = np.flatnonzero(rows >= 0)
         count, mean = np.zeros(len(items)), usual.copy()
         count[known] = directory.count[rows[known]]
-        mean[known] = np.nan_to_num(reward_of_rating(directory.raw_mean[rows[known]], scale))
+        capped = directory.raw_mean[rows[known]] + directory.campaign_adjustment[rows[known]]
+        mean[known] = np.nan_to_num(reward_of_rating(capped, scale))
         return ItemRatings(count, usual, count * (mean - usual))
 
 

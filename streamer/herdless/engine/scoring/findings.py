@@ -194,7 +194,7 @@ def _with_plan(conclusion: Conclusion, site: CategoryModel, scale: Scale) -> Con
     plan += f"{STANDARDS.slight_lift * (scale.high - scale.low):.2g}."
     if days:
         often = f"{pace:,.0f} ratings a day" if pace >= 10 else f"{max(365 * pace, 2):,.0f} ratings a year"
-        plan += f" At this site's {often}, with {share:.0%} of raters blind, that is {_duration(days)}."
+        plan += f" At this site's recent {often}, with {share:.0%} of raters blind, that is {_duration(days)}."
     return msgspec.structs.replace(
         conclusion, details=[*conclusion.details, plan], blind_ratings_needed=ratings, days_needed=days
     )

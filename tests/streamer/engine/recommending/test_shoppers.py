@@ -81,6 +81,18 @@ def test_a_review_bomb_does_not_make_its_victim_popular(policy):
     assert "victim" not in ids(for_stranger(site, policy=policy))
 
 
+def test_a_review_bomb_hardly_lowers_its_victims_expected_rating():
+    def expected(events):
+        (item,) = for_stranger(shop(events), Request(candidates=keys_of(["victim"]))).items
+        return item.expected_rating
+
+    honest = [*CROWD, *((f"u{n}", "victim", 4 + n % 2, 600 * n + 7) for n in range(0, 240, 3))]
+    raw_fall = 4.5 - (80 * 4.5 + 40) / 120
+    assert (
+        expected(honest) - expected([*honest, *((f"foe{n}", "victim", 1, END + n) for n in range(40))]) < raw_fall / 3
+    )
+
+
 @pytest.mark.parametrize("policy", ["crowd", "popular"])
 @pytest.mark.parametrize("fitted_before", [False, True])
 def test_a_five_star_campaign_does_not_make_its_item_popular(policy, fitted_before):
