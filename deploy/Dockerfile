@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag herdless:0.1.0 .
+# From the repository's root: docker build --file deploy/Dockerfile --tag herdless:0.2.0 .
 # The full image has a C compiler, which Faust needs on Arm.
 FROM python:3.14-trixie AS build
 WORKDIR /source
