@@ -1,7 +1,7 @@
 """Race our lists against SASRec and the simple rivals, with what each costs to train.
 
 \b
-    python -m venv /tmp/sasrec && /tmp/sasrec/bin/pip install -r benchmarks/requirements-recommenders.txt
+    python3.12 -m venv /tmp/sasrec && /tmp/sasrec/bin/pip install -r benchmarks/requirements-recommenders.txt
     .venv/bin/python -m benchmarks.recommenders ratings.csv --python /tmp/sasrec/bin/python
 
 As in SASRec's paper, each user's last ratings are hidden and every method is trained once on the rest. Each hidden
