@@ -28,7 +28,6 @@ ON_SERVICE = {
     "`status --wait`, after it": "status --wait",
     "`status`": "status",
     "`watch scores --exit`": "watch scores --exit",
-    "`evaluate live`": "evaluate live --split crowd=50,popular=50",
     "`refit`": "refit",
     "`export`": "export exported",
     "`rebuild`": "rebuild",
