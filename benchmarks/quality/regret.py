@@ -9,6 +9,7 @@ import polars as pl
 from scipy.stats import norm
 
 import herdless
+from benchmarks.quality.simulated import low_to_high
 from herdless_models.arrays import Floats, Ints
 
 USERS, OPTIONS, TAKEN, ROUNDS, STOCK = 600, 16, 3, 30, 300
@@ -56,7 +57,7 @@ def regret() -> list[list[str]]:
     for name, tastes in WORLDS.items():
         ours = np.array([stars_lost(tastes, _crowd, seed) for seed in SEEDS])
         rival = np.array([min(stars_lost(tastes, partial(_ucb, bonus), seed) for bonus in BONUSES) for seed in SEEDS])
-        rows.append([name, _range(ours, 1), _range(rival, 1), _range(ours / rival, 2)])
+        rows.append([name, low_to_high(ours, 1), low_to_high(rival, 1), low_to_high(ours / rival, 2)])
     return rows
 
 
@@ -94,7 +95,3 @@ def _ucb(bonus: float, ratings: pl.DataFrame) -> Ints:
     some = np.maximum(tries, 1)
     index = np.where(tries, stars / some + bonus * np.sqrt(2 * np.log(len(ratings) / USERS) / some), np.inf)
     return np.argsort(-index, axis=1, kind="stable")[:, :TAKEN]
-
-
-def _range(values: Floats, decimals: int) -> str:
-    return "–".join(dict.fromkeys(f"{value:.{decimals}f}" for value in (values.min(), values.max())))

@@ -81,9 +81,9 @@ def accuracy() -> Iterator[list[str]]:
         yield [
             title,
             f"{corrected.sum():.0f} of {len(SEEDS)}",
-            _range(error),
-            _range(with_level),
-            _range(covers, 0) + "%",
+            low_to_high(error),
+            low_to_high(with_level),
+            low_to_high(covers, 0) + "%",
             paper,
         ]
 
@@ -135,5 +135,5 @@ def _one_category(histories: Histories) -> Ints:
     return np.zeros(len(histories), np.int64)
 
 
-def _range(values: Floats, decimals: int = 2) -> str:
+def low_to_high(values: Floats, decimals: int = 2) -> str:
     return "–".join(dict.fromkeys(f"{value:.{decimals}f}" for value in (values.min(), values.max())))
